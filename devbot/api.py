@@ -18,12 +18,13 @@ from devbot.core.errors import (
     UsageLimitError,
 )
 from devbot.core.events import Event
-from devbot.core.forge import Forge, GitLogin, NewPullRequest, PullRequest
+from devbot.core.following import Check, FollowableForge, Pulse, Remark
+from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.history import History
 from devbot.core.outcome import Status
 from devbot.core.priorities import priority_from_labels, priority_from_name
 from devbot.core.remote import Remote
-from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, same_status
+from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, Vetting, same_status
 from devbot.core.verdict import Finding, NoVerdictError, Priority, Verdict
 from devbot.core.work import Change
 from devbot.pipeline.context import Context
@@ -43,9 +44,11 @@ __all__ = [
     "Artifact",
     "Attachment",
     "Change",
+    "Check",
     "Command",
     "CommandSpec",
     "Comment",
+    "CommitStatus",
     "ConfigError",
     "Context",
     "Continue",
@@ -55,6 +58,7 @@ __all__ = [
     "Exit",
     "Fail",
     "Finding",
+    "FollowableForge",
     "Forge",
     "ForgeSpec",
     "Gate",
@@ -68,6 +72,8 @@ __all__ = [
     "OutageError",
     "Priority",
     "PullRequest",
+    "Pulse",
+    "Remark",
     "Remote",
     "Repeat",
     "ServiceError",
@@ -86,6 +92,7 @@ __all__ = [
     "UsageLimitError",
     "Verdict",
     "Veto",
+    "Vetting",
     "Wait",
     "Warn",
     "events",

@@ -30,11 +30,13 @@ def devbot_agents() -> list[AgentSpec]:
             create=lazy("devbot.agents.claude_code:create"),
             installed=lambda context: bool(find_program("claude", context)),
             credentials=CLAUDE_CODE_KEYS,
+            reports=("usd", "tokens"),
         ),
         AgentSpec(
             name="codex",
             create=lazy("devbot.agents.codex:create"),
             installed=lambda context: bool(find_program("codex", context)),
             credentials=CODEX_KEYS,
+            reports=("tokens",),
         ),
     ]

@@ -18,6 +18,8 @@ class ChosenAgent:
     model: str | None = None
     keys: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The variables that this agent sees and other agent-written code does not."""
+    reports: tuple[str, ...] = ()
+    """The budgets that its replies let devbot hold."""
 
     @property
     def label(self) -> str:

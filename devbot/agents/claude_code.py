@@ -66,6 +66,8 @@ class ClaudeCode:
             argv.append(f"--model={request.model}")
         if request.max_turns:
             argv.append(f"--max-turns={request.max_turns}")
+        if request.budget_usd:
+            argv.append(f"--max-budget-usd={max(request.budget_usd, 0.0001):.4f}")
         return _Call(argv, {**_ENV, _RETRIES_VARIABLE: self.retries}, request.working_dir)
 
 
@@ -106,8 +108,10 @@ class _Call:
     def reply(self, ended: Exit) -> AgentReply:
         status, text = self._outcome(ended)
         resets_at = resets.from_spending_cap(text) or self.resets_at
+        is_spent = (self.result or {}).get("subtype") == "error_max_budget_usd"
         return AgentReply(
             status=status,
+            spent="usd" if is_spent else None,
             text=text,
             usage=_usage(self.result),
             model=self.model,

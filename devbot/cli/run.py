@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -73,6 +73,14 @@ def run(
     ] = None,
     max_turns: Annotated[
         int | None, _flag(_AGENT, metavar="N", min=1, help="The most turns in one call.")
+    ] = None,
+    budget_usd: Annotated[
+        float | None,
+        _flag(_AGENT, metavar="X", min=0.01, help="The most dollars, in place of budget.usd."),
+    ] = None,
+    sandbox: Annotated[
+        Literal["auto", "bwrap", "none"] | None,
+        _flag(_AGENT, help="How agent-written code is confined. By default, auto."),
     ] = None,
     query: Annotated[
         str | None,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pluggy
 
@@ -80,6 +80,8 @@ class AgentSpec:
     """Whether it can be chosen when no agent is named."""
     credentials: tuple[str, ...] = ()
     """Its provider's keys, which this agent is given and nothing else is."""
+    reports: tuple[Literal["usd", "tokens"], ...] = ()
+    """The figures that its replies have, and so the budgets that can be held."""
 
 
 def lazy(target: str) -> Callable[..., Any]:

@@ -39,6 +39,10 @@ class AgentRequest(Value):
     """A folder outside the worktree that the agent must be able to read: attachments, diffs."""
     model: str | None = None
     max_turns: int | None = None
+    budget_usd: float | None = None
+    """What is left of the run's cap, for an agent that can stop itself there."""
+    budget_tokens: int | None = None
+    """The same, in input and output tokens."""
 
 
 class AgentReply(Value):
@@ -47,6 +51,8 @@ class AgentReply(Value):
     status: Literal["ok", "failed", "limited"]
     text: str
     """The answer, or else the cause of the failure."""
+    spent: Literal["usd", "tokens"] | None = None
+    """For a failure, the budget of the request at which the agent stopped itself."""
     usage: Usage = Usage()
     model: str | None = None
     resets_at: datetime | None = None

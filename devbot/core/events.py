@@ -118,6 +118,17 @@ class Answered(Event):
     text: str
 
 
+class Decided(Event):
+    """A person approved or rejected what a run was waiting on."""
+
+    type: Literal["run.decided"] = "run.decided"
+    subject: str
+    """Stands for what they were shown."""
+    approved: bool
+    by: str
+    comment: str = ""
+
+
 class SetupStarted(Event):
     """The `setup` command began."""
 
@@ -171,6 +182,8 @@ class StepFinished(Event):
     result: ResultName
     reason: str | None = None
     data: JsonValue = None
+    note: str | None = None
+    """A gate's few words for the evidence table."""
     judged: str | None = None
     """For a gate that passed or only warned, the tree that it saw."""
     snapshot: Snapshot
@@ -261,6 +274,31 @@ class ActionVetoed(Event):
     reason: str
 
 
+class PolicyDecided(Event):
+    """A rule of the fleet's policy was applied."""
+
+    type: Literal["policy.decided"] = "policy.decided"
+    rule: Literal["require_steps", "untrusted_authors"]
+    decision: Literal["allowed", "warned", "blocked"]
+    reason: str
+
+
+class SandboxChosen(Event):
+    """A process found how agent-written code can be confined on its host."""
+
+    type: Literal["sandbox.chosen"] = "sandbox.chosen"
+    sandbox: Literal["bwrap", "none"]
+
+
+class StatusSet(Event):
+    """The gates' result was put on a commit."""
+
+    type: Literal["commit.status"] = "commit.status"
+    commit: str
+    state: Literal["success", "failure"]
+    description: str
+
+
 class PrePushPassed(Event):
     """The pre-push hook accepted a commit."""
 
@@ -327,6 +365,8 @@ class RunFinished(Event):
     """It failed in a way that trying again cannot mend."""
     resets_at: datetime | None = None
     """For `deferred`, when an agent is free again, if that is known."""
+    approval: str | None = None
+    """For a run that waits for an approval, what stands for the thing to approve."""
 
 
 class OutcomeReported(Event):

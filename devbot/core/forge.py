@@ -28,6 +28,18 @@ class PullRequest(Value):
     base: str
     state: Literal["open", "closed", "merged"]
     draft: bool = False
+    head: str | None = None
+    """The commit at the tip of its branch."""
+
+
+class CommitStatus(Value):
+    """A result to show beside a commit."""
+
+    context: str
+    state: Literal["success", "failure"]
+    description: str
+    """At most 140 characters."""
+    url: str | None = None
 
 
 class GitLogin(Value):
@@ -67,6 +79,9 @@ class Forge(Protocol):
 
     def request_reviews(self, pull_request: PullRequest, reviewers: Sequence[str]) -> None:
         """Ask people, or teams written as `org/team`, for a review. Safe to repeat."""
+
+    def set_status(self, commit: str, status: CommitStatus) -> None:
+        """Put a status on a pushed commit, in place of any with its context. Safe to repeat."""
 
     def comments(self, pull_request: PullRequest) -> Sequence[Comment]:
         """Read the conversation, oldest first."""

@@ -14,6 +14,7 @@ from devbot.core.events import (
     Answered,
     AttemptStarted,
     BranchWritten,
+    Decided,
     Event,
     OutcomeReported,
     PullRequestPublished,
@@ -179,7 +180,7 @@ class History:
 
     def seconds_worked(self, now: datetime) -> float:
         """Add up the time during which a process was at work."""
-        pauses = RunResumed | AttemptStarted | Answered
+        pauses = RunResumed | AttemptStarted | Answered | Decided
         spans = [
             later.at - earlier.at
             for earlier, later in pairwise([*self.events, Event(type="now", at=now)])

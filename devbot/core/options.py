@@ -1,5 +1,7 @@
 """The flags of `devbot run` that shape a run."""
 
+from typing import Literal
+
 from devbot.core.value import Value
 
 
@@ -19,6 +21,8 @@ class RunOptions(Value):
     model: str | None = None
     agent_path: str | None = None
     max_turns: int | None = None
+    budget_usd: float | None = None
+    sandbox: Literal["auto", "bwrap", "none"] | None = None
     hook_retries: int = 3
     force: bool = False
 

@@ -40,6 +40,8 @@ class Ending(Value):
 
     status: Status
     reason: str | None = None
+    approval: str | None = None
+    """For a run that waits for an approval, what stands for the thing to approve."""
 
 
 class StepRecord(Value):

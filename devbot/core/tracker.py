@@ -74,6 +74,21 @@ class Listing(Value):
     closed: bool = False
 
 
+class Vetting(Value):
+    """Whether a ticket's words come from people who may tell devbot what to do.
+
+    Those are people with write access, or a tracker's members. When one of them labels the
+    ticket, they vouch for all that it said by then.
+    """
+
+    doubt: str | None = None
+    """Why its title or description is not trusted, in a sentence that names who wrote it."""
+    untrusted_comments: frozenset[str] = frozenset()
+    """The ids of the comments that nobody trusted wrote or vouched for."""
+    untrusted_attachments: frozenset[str] = frozenset()
+    """The same, of attachments."""
+
+
 class Tracker(Protocol):
     """A place where tickets live.
 
@@ -102,6 +117,9 @@ class Tracker(Protocol):
 
     def blockers(self, listing: Listing) -> Sequence[str]:
         """Name the open tickets that block one which this tracker has just listed."""
+
+    def vet(self, task: Task) -> Vetting:
+        """Find out who wrote a ticket that was just fetched. What cannot be told is not trusted."""
 
     def download(self, attachment: Attachment) -> Iterator[bytes]:
         """Stream an attachment. The credential goes to this tracker's own host and no other."""

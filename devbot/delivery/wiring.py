@@ -12,6 +12,7 @@ from devbot.delivery.toolkit import Toolkit
 from devbot.delivery.workplace import Workplace
 from devbot.git.folder import Folder
 from devbot.git.worktree import Worktree
+from devbot.pipeline.budget import caps_not_held
 from devbot.pipeline.policy import Policy
 from devbot.pipeline.run import Run
 from devbot.pipeline.ticket import Ticket
@@ -86,7 +87,7 @@ def wire(
     run.write("task.md", content)
     if history.summary:  # Another host may have written it.
         run.write("implementation-summary.md", history.summary + "\n")
-    for doubt in toolkit.pipeline.doubts:
+    for doubt in [*toolkit.pipeline.doubts, *caps_not_held(run)]:
         run.warn(doubt)
     if run.options.auto_review and all(step.name != "auto-review" for step in run.pipeline.steps):
         run.warn("--auto-review did nothing, since the pipeline has no auto-review step.")

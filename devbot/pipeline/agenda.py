@@ -1,6 +1,6 @@
 """What runs next: pure functions of a step's result and of the attempt so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import assert_never
 
@@ -29,6 +29,7 @@ class Move:
     warnings: tuple[str, ...] = ()
     loopback: Loopback | None = None
     ending: Ending | None = None
+    note: str | None = None
 
 
 def agenda_of(history: History) -> tuple[str, ...]:
@@ -68,16 +69,18 @@ def advance(pipeline: Pipeline, history: History, result: results.Result) -> Mov
         case results.Continue() if not rest:
             return _end("continue", "delivered", None, agenda)
         case results.Continue():
-            return Move("continue", rest, data=result.data)
+            return Move("continue", rest, data=result.data, note=result.note)
         case results.Warn():
-            return Move("warn", rest, result.reason, result.data, warnings=(result.reason,))
+            reason = result.reason
+            return Move("warn", rest, reason, result.data, warnings=(reason,), note=result.note)
         case results.Skip():
             return Move("skipped", rest, result.reason)
         case results.Halt():
             status: Status = "stopped" if result.kind == "stop" else result.kind
             return _end("halt", status, result.reason, agenda, result.data)
         case results.Wait():
-            return _end("wait", "waiting", result.reason, agenda)
+            ending = Ending(status="waiting", reason=result.reason, approval=result.approval)
+            return Move("wait", agenda, result.reason, ending=ending)
         case results.Retry():
             last = attempt.last(StepFinished)
             if last and last.result == "retry":
@@ -86,7 +89,7 @@ def advance(pipeline: Pipeline, history: History, result: results.Result) -> Mov
         case results.Repeat():
             return _repeat(pipeline, step, result, agenda, attempt)
         case results.Fail():
-            return _fail(step, result, agenda, attempt)
+            return replace(_fail(step, result, agenda, attempt), data=result.data, note=result.note)
         case results.Recheck():
             return _recheck(pipeline, result, agenda, attempt)
         case _:

@@ -1,28 +1,76 @@
 """The caps on an attempt. They are read from the journal, so a restart does not lift them."""
 
+import math
 from datetime import UTC, datetime
-from typing import NoReturn
+from typing import Literal, NoReturn
 
+from devbot.core.text import listed
 from devbot.pipeline.results import Conclusion, Halt
 from devbot.pipeline.run import Run
+
+Measure = Literal["usd", "tokens", "minutes"]
+
+_SPENDING: tuple[Measure, ...] = ("usd", "tokens")
+
+
+def left_of(run: Run, measure: Measure) -> float | None:
+    """Return what the attempt may still use, or None where there is no cap."""
+    if not (cap := _cap(run, measure)):
+        return None
+    attempt = run.history.attempt
+    if measure == "minutes":
+        return cap - attempt.seconds_worked(datetime.now(UTC)) / 60
+    usage = attempt.usage
+    if measure == "usd":
+        return cap - (usage.cost_usd or 0)
+    return cap - (usage.input_tokens or 0) - (usage.output_tokens or 0)
+
+
+def seconds_left(run: Run) -> float:
+    """Return how long a process may take before the attempt's minutes are up."""
+    minutes = left_of(run, "minutes")
+    return math.inf if minutes is None else max(minutes * 60, 0)
 
 
 def check_time(run: Run) -> None:
     """Halt if the attempt has used up its minutes."""
-    minutes = run.settings.budget.minutes
-    if minutes and run.history.attempt.seconds_worked(datetime.now(UTC)) >= minutes * 60:
-        _halt(f"{minutes:g} minutes", "minutes")
+    if not seconds_left(run):
+        halt_at(run, "minutes")
 
 
 def check_spending(run: Run) -> None:
     """Halt if the attempt may not pay for another agent call."""
-    budget, usage = run.settings.budget, run.history.attempt.usage
-    if budget.usd and (usage.cost_usd or 0) >= budget.usd:
-        _halt(f"${budget.usd:g}", "usd")
-    if budget.tokens and (usage.input_tokens or 0) + (usage.output_tokens or 0) >= budget.tokens:
-        _halt(f"{budget.tokens:,} tokens", "tokens")
+    for measure in _SPENDING:
+        if (left := left_of(run, measure)) is not None and left <= 0:
+            halt_at(run, measure)
     check_time(run)
 
 
-def _halt(cap: str, key: str) -> NoReturn:
-    raise Conclusion(Halt(f"The run used up its budget of {cap} (budget.{key})."))
+def halt_at(run: Run, measure: Measure) -> NoReturn:
+    """End the run, with its work kept, for want of budget."""
+    raise Conclusion(Halt(f"The run used up its budget of {_named(run, measure)}."))
+
+
+def caps_not_held(run: Run) -> list[str]:
+    """Name each cap that one of the run's agents gives no figures for."""
+    of_steps = (each for asked in run.pipeline.agents for each in run.roster.for_step(*asked))
+    agents = [*run.roster.agents, *of_steps]
+    return [
+        f"The budget of {_named(run, measure)} cannot be enforced: {listed(silent)} reports no "
+        f"{'cost' if measure == 'usd' else 'tokens'}."
+        for measure in _SPENDING
+        if _cap(run, measure)
+        and (silent := {each.name: None for each in agents if measure not in each.reports})
+    ]
+
+
+def _cap(run: Run, measure: Measure) -> float | None:
+    flag = run.options.budget_usd if measure == "usd" else None
+    return flag or getattr(run.settings.budget, measure)
+
+
+def _named(run: Run, measure: Measure) -> str:
+    cap = _cap(run, measure) or 0
+    if measure == "usd":
+        return f"${cap:g} ({'--budget-usd' if run.options.budget_usd else 'budget.usd'})"
+    return f"{cap:,.10g} {measure} (budget.{measure})"

@@ -10,7 +10,7 @@ from devbot.core.errors import AgentError, UsageLimitError
 from devbot.core.events import AgentCallFinished, AgentCallStarted, AgentFellBack
 from devbot.core.text import one_line, tail
 from devbot.core.work import Snapshot
-from devbot.pipeline.budget import check_spending
+from devbot.pipeline.budget import check_spending, halt_at, left_of, seconds_left
 from devbot.pipeline.run import Run
 from devbot.pipeline.step import Step
 
@@ -64,6 +64,9 @@ class AgentCalls:
             if reply.status == "ok":
                 return reply.text
             if reply.status == "failed":
+                if reply.spent:
+                    halt_at(run, reply.spent)
+                check_spending(run)
                 cause = tail(reply.text, _CAUSE_CHARACTERS)
                 raise AgentError(f"The agent {chosen.label} failed during {purpose}: {cause}")
             run.roster.limited[chosen.label] = reply.resets_at
@@ -104,11 +107,13 @@ class AgentCalls:
                 inputs_dir=run.inputs_dir,
                 model=agent.model,
                 max_turns=run.options.max_turns,
+                budget_usd=left_of(run, "usd"),
+                budget_tokens=round(tokens) if (tokens := left_of(run, "tokens")) else None,
             ),
             run.secrets.redact(prompt),
             launcher=run.launcher,
             transcript=run.output_dir / f"{name}.log",
-            timeout=self._step.timeout or run.roster.timeout,
+            timeout=min(self._step.timeout or run.roster.timeout, seconds_left(run)),
             on_activity=run.on_activity,
         )
 

@@ -9,13 +9,14 @@ from devbot.config.model import argv_of
 from devbot.config.settings import Settings
 from devbot.core import limits, verdict
 from devbot.core.agent import Exit
-from devbot.core.events import StepFinished
+from devbot.core.events import Decided, StepFinished
 from devbot.core.outcome import StepRecord
 from devbot.core.tracker import Task, Tracker
 from devbot.core.verdict import Finding, Priority, Verdict
 from devbot.core.work import Change
 from devbot.pipeline.agenda import open_loopback
 from devbot.pipeline.artifacts import Artifacts
+from devbot.pipeline.budget import check_time, seconds_left
 from devbot.pipeline.calls import AgentCalls
 from devbot.pipeline.run import Run
 from devbot.pipeline.step import Gate, Step
@@ -101,21 +102,33 @@ class Context:
         """Tell the reviewer something, whatever the step returns."""
         self.run.warn(text, self.step.id)
 
+    def decision_on(self, subject: str) -> Decided | None:
+        """Return a person's last word on `Wait(approval=subject)`: `approved`, `by`, `comment`."""
+        decisions = self.run.history.all(Decided)
+        return next((each for each in reversed(decisions) if each.subject == subject), None)
+
     def run_agent(self, prompt: str, read_only: bool = False) -> str:
         """Call the agent and return its answer. After a crash, a finished call is replayed."""
         return self.calls.call("custom", prompt, read_only=read_only)
 
-    def run_command(self, command: str | Sequence[str | PathLike[str]]) -> Exit:
+    def run_command(
+        self, command: str | Sequence[str | PathLike[str]], env: Mapping[str, str] | None = None
+    ) -> Exit:
         """Run a shell string or an argument list in the worktree, with no credentials.
 
-        In a gate, the files that it makes stay out of commits, and its edits are undone.
+        `env` adds variables. In a gate, the files that it makes stay out of commits, and its edits
+        are undone.
         """
         argv = argv_of(command)
         log = self.output_dir / f"{self.step.id}.log"
-        launch = Launch(argv, self.working_dir, log, self.step.timeout or limits.COMMAND_SECONDS)
+        timeout = min(self.step.timeout or limits.COMMAND_SECONDS, seconds_left(self.run))
+        launch = Launch(argv, self.working_dir, log, timeout, env=env or {})
         observing = self.run.workdir.observing(self.warn, f"'{self.step.id}'")
         with observing if isinstance(self.step, Gate) else nullcontext():
-            return self.run.launcher.run(launch)
+            ended = self.run.launcher.run(launch)
+        if ended.timed_out:
+            check_time(self.run)
+        return ended
 
     def get_diff(self) -> str:
         """Return the work's diff against the merge base, committed or not."""

@@ -7,7 +7,7 @@ from devbot.core.errors import ConfigError
 
 _REQUIRED = ("implement", "commit", "finalize")
 _BEFORE_IMPLEMENT = ("clarity",)
-_AFTER_COMMIT = ("verify", "auto-review")
+_AFTER_COMMIT = ("verify", "auto-review", "prove", "guard")
 _MAY_REPEAT = ("verify", "check", "run")
 
 

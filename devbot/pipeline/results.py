@@ -15,6 +15,9 @@ class Continue:
     """Go on. `data` is journalled, so it must be JSON."""
 
     data: JsonValue = None
+    _: KW_ONLY
+    note: str | None = None
+    """For a gate, a few words for its row of the evidence table."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,9 @@ class Warn:
 
     reason: str
     data: JsonValue = None
+    _: KW_ONLY
+    note: str | None = None
+    """For a gate, a few words for its row of the evidence table."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,9 @@ class Wait:
     """End the run as `waiting`. The step runs again when a person has answered."""
 
     reason: str
+    _: KW_ONLY
+    approval: str | None = None
+    """Stands for what a person is to approve or reject. `ctx.decision_on` then has their word."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,10 @@ class Fail:
     """A gate did not pass. Its `onFail` says what follows."""
 
     verdict: Verdict | str
+    data: JsonValue = None
+    _: KW_ONLY
+    note: str | None = None
+    """For a gate, a few words for its row of the evidence table."""
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ class Roster:
             raise ConfigError(f"There is no agent called '{name}'.", nearest(name, self._specs))
         spec = self._specs[name]
         keys = self._scrubber.for_agent(spec.credentials)
-        return ChosenAgent(name, spec.create(self._context, path), model or None, keys)
+        adapter = spec.create(self._context, path)
+        return ChosenAgent(name, adapter, model or None, keys, spec.reports)
 
     def _first_installed(self) -> str:
         for name, spec in self._specs.items():

@@ -79,6 +79,7 @@ def _conclude(step: Step, move: Move, run: Run) -> tuple[StepFinished, list[Warn
             result=move.result,
             reason=move.reason,
             data=move.data,
+            note=move.note,
             judged=found.tree if found and went_on else None,
             snapshot=run.save_work(),
             agenda=move.agenda,
