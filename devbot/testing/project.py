@@ -70,6 +70,8 @@ class Project:
             "GIT_CONFIG_NOSYSTEM": "1",
             "DEVBOT_AGENT": "command",
             "DEVBOT_AGENT_COMMAND": self.agent.command,
+            # The scripted agent keeps its record outside the worktree.
+            "DEVBOT_SANDBOX": "none",
             "DEVBOT_TASKS_DIR": str(self.folder / "tickets"),
         }
         """All that devbot is given. Tests may change it."""

@@ -61,6 +61,7 @@ def bare_env(tmp_path):
         "GIT_CONFIG_NOSYSTEM": "1",
         # With no agent named, devbot would look for one, and might find the machine's own.
         "DEVBOT_AGENT": "command",
+        "DEVBOT_SANDBOX": "none",
     }
 
 
