@@ -6,7 +6,9 @@ from devbot.steps.check import Check
 from devbot.steps.clarity import Clarity
 from devbot.steps.commit import Commit
 from devbot.steps.finalize import Finalize
+from devbot.steps.guard import Guard
 from devbot.steps.implement import Implement
+from devbot.steps.prove import Prove
 from devbot.steps.repair import Repair
 from devbot.steps.run import RunCommand
 from devbot.steps.verify import Verify
@@ -15,4 +17,16 @@ from devbot.steps.verify import Verify
 @hookimpl
 def devbot_steps() -> list[type[Step]]:
     """Register the built-in steps."""
-    return [Clarity, Implement, Commit, Verify, AutoReview, Check, RunCommand, Finalize, Repair]
+    return [
+        Clarity,
+        Implement,
+        Commit,
+        Verify,
+        AutoReview,
+        Check,
+        Guard,
+        Prove,
+        RunCommand,
+        Finalize,
+        Repair,
+    ]

@@ -1,7 +1,8 @@
 """Getting the work past the repository's hooks, with the agent's help and never round them."""
 
 import os
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import NoReturn, Protocol, runtime_checkable
 
 from devbot.api import Context, Exit, Halt
 from devbot.core import limits
@@ -17,6 +18,14 @@ from devbot.steps.asking import ask_for_edits
 from devbot.steps.failures import how_it_failed
 
 _RESTAGINGS = 3
+
+
+@runtime_checkable
+class JudgesCommits(Protocol):
+    """A gate whose result rests on the commits too, which can change while the tree does not."""
+
+    def before_push(self, ctx: Context) -> None:
+        """Make the commits fit to push, or halt."""
 
 
 def committer_for(ctx: Context) -> Committer:
@@ -62,8 +71,34 @@ def commit_work(ctx: Context, title: str | None = None) -> None:
         ctx.run.warn(f"Changes inside the submodule {listed(stranded)} are not delivered.")
 
 
+def fold_commits(ctx: Context, onto: str, merged: Sequence[str]) -> None:
+    """Make the commits after `onto` into one, which still has `merged` among its parents.
+
+    The files stay as they are, so a run that is killed here only has its branch put back.
+    """
+    worktree, repository = ctx.run.worktree, ctx.run.worktree.repository
+    before = worktree.snapshot()
+    try:
+        worktree.settle(onto)
+        commit_work(ctx)
+        if merged:
+            tip = worktree.settled
+            repository.receive(worktree.pack([tip], known=worktree.origin.start_commit))
+            message = worktree.git("show", "--no-patch", "--no-show-signature", "--format=%B", tip)
+            if tip == onto:
+                message = f"Merge new commits on {worktree.origin.branch}"
+            worktree.settle(repository.rewrite(tip, [onto, *merged], os.fsencode(message)))
+    except BaseException:
+        worktree.restore(before)
+        raise
+
+
 def validate_pre_push(ctx: Context, remote_tip: str | None) -> None:
-    """Have the pre-push hook accept the last commit, or halt."""
+    """Have the gates that judge commits, and the pre-push hook, accept the last one, or halt."""
+    for gate in ctx.run.pipeline.gates:
+        if isinstance(gate, JudgesCommits):
+            gate.before_push(ctx)
+
     run, committer = ctx.run, committer_for(ctx)
     if not run.upstream or not run.options.pushes or not committer.hooks.find("pre-push"):
         return

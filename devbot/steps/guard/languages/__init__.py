@@ -1,0 +1,1 @@
+"""Reading the tests out of a file, one language to a module."""

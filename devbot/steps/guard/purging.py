@@ -1,0 +1,64 @@
+"""Taking secrets out of the unpushed history, once the files are clean."""
+
+from collections.abc import Iterable
+
+from devbot.api import Context
+from devbot.core.events import StepFinished
+from devbot.core.text import listed
+from devbot.git.unpushed import holds
+from devbot.steps.committing import fold_commits
+from devbot.steps.guard.branch import Branch
+from devbot.steps.guard.detection import Detector, Secret
+
+
+def purged(ctx: Context, detector: Detector) -> Branch:
+    """Return the branch, rewritten first if only devbot's own earlier commits hold a secret."""
+    branch = Branch(ctx, detector)
+    if not branch.secrets_in_commits or branch.secrets_in_files:
+        return branch
+
+    # A process that was killed as it pushed has left no word of that in the journal.
+    upstream = ctx.run.upstream if ctx.run.options.pushes else None
+    remote_tip = upstream.tip(ctx.run.worktree.origin.branch) if upstream else None
+    pushed = [remote_tip] if remote_tip else []
+    branch = Branch(ctx, detector, pushed) if pushed else branch
+    found = branch.secrets_in_commits
+    if not found or not all(branch.may_rewrite(each.commit) for each in found):
+        return branch
+
+    commits = branch.unpushed.commits
+    first = [commit.id for commit in commits].index(str(found[0].commit))
+    merged = [parent for commit in commits[first:] for parent in commit.parents[1:]]
+    # Before the commit is made, since its message comes from the ticket's title.
+    _keep_quiet(ctx, branch, (each.secret for each in found))
+    fold_commits(ctx, onto=commits[first].parents[0], merged=merged)
+
+    places = listed(dict.fromkeys(each.path or "a commit message" for each in found))
+    ctx.run.warn(
+        f"A secret in {places} was taken out of the commits before they were pushed. "
+        "If it is real, revoke it: the agent has seen it, and this run's records may hold it."
+    )
+    return Branch(ctx, detector, pushed)
+
+
+def recall_secrets(ctx: Context, branch: Branch) -> None:
+    """Keep the secrets that the work once had, or the agent spoke of, out of all that is posted.
+
+    They are found afresh by each process, so that no list of them is stored.
+    """
+    heads = {each.snapshot.head for each in ctx.run.history.all(StepFinished)}
+    kept = {branch.unpushed.floor, *(commit.id for commit in branch.unpushed.commits)}
+    lines = [branch.line_from(head) for head in heads - kept if head]
+    dropped = {commit for line in lines for commit in line.commits if commit.id not in kept}
+    once_had = [each.secret for each in branch.search.in_commits(list(dropped))]
+    said = branch.search.detector.find(ctx.implementation_summary.encode(errors="replace"))
+
+    # One that is still in a commit is the gate's to judge. Knowing it would stop the push.
+    standing = {each.secret.value for each in branch.secrets_in_commits}
+    _keep_quiet(ctx, branch, (each for each in (*once_had, *said) if each.value not in standing))
+
+
+def _keep_quiet(ctx: Context, branch: Branch, secrets: Iterable[Secret]) -> None:
+    for value in {secret.value for secret in secrets}:
+        if not holds(branch.unpushed.git, [branch.work.tree], value):
+            ctx.run.secrets.add(value)
