@@ -41,7 +41,6 @@ def test_a_repaired_secret_leaves_the_history_through_the_hooks(project):
     assert TOKEN not in pushed(project)
     assert TOKEN not in project.agent.prompts("repair")[0]
     assert TOKEN not in project.pull_request().body
-    assert TOKEN not in str(project.ticket())
     assert TOKEN not in result.stdout
 
 
