@@ -1,10 +1,13 @@
 """Tasks, and what devbot needs from the tracker that holds them."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import Protocol
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import ClassVar, Protocol, Self, TypeVar
 
 from devbot.core.value import Value
+
+Who = TypeVar("Who", bound=Hashable)
 
 
 class Comment(Value):
@@ -87,6 +90,53 @@ class Vetting(Value):
     """The ids of the comments that nobody trusted wrote or vouched for."""
     untrusted_attachments: frozenset[str] = frozenset()
     """The same, of attachments."""
+
+    UNDATED: ClassVar[datetime] = datetime.max.replace(tzinfo=UTC)
+    """The time to give words whose time is not known: no label comes after it."""
+
+    @classmethod
+    def weigh(
+        cls,
+        *,
+        text: Sequence[tuple[Who, datetime]],
+        comments: Mapping[str, Sequence[tuple[Who, datetime]]],
+        attachments: Mapping[str, Sequence[tuple[Who, datetime]]] | None = None,
+        labellings: Sequence[tuple[Who, datetime]],
+        objection: Callable[[Who], str | None],
+    ) -> Self:
+        """Decide from who wrote each part and when, and who added labels and when.
+
+        `objection` names a person who is not trusted and says why: "Ann, who is a customer". It
+        may cost a request, so it is called once for each person, and only if the answer matters.
+        """
+        against = cache(objection)
+        latest_first = sorted(labellings, key=lambda labelling: labelling[1], reverse=True)
+
+        def doubted(acts: Sequence[tuple[Who, datetime]]) -> str | None:
+            for who, when in acts:
+                vouchers = (labeller for labeller, labelled in latest_first if labelled > when)
+                if (why := against(who)) and all(map(against, vouchers)):
+                    return why
+            return None
+
+        why = doubted(text)
+        return cls(
+            doubt=why
+            and f"It was written or edited by {why}. Nobody trusted has labelled it since.",
+            untrusted_comments=frozenset(key for key, acts in comments.items() if doubted(acts)),
+            untrusted_attachments=frozenset(
+                key for key, acts in (attachments or {}).items() if doubted(acts)
+            ),
+        )
+
+    @classmethod
+    def refused(cls, task: Task, cause: str) -> Self:
+        """Trust nothing but devbot's own comments, since the tracker would not tell."""
+        return cls(
+            doubt=f"Who wrote it is not known. {cause}",
+            untrusted_comments=frozenset(c.id for c in task.comments if not c.own_account),
+            untrusted_attachments=frozenset(each.id for each in task.attachments),
+        )
 
 
 class Tracker(Protocol):

@@ -1,5 +1,6 @@
 """Pull requests on github.com and GitHub Enterprise."""
 
+import re
 from collections.abc import Sequence
 from http import HTTPStatus
 from urllib.parse import quote
@@ -8,7 +9,7 @@ from github import GithubException
 from github.PullRequest import PullRequest as GitHubPull
 
 from devbot.core.adapters import AdapterContext
-from devbot.core.forge import Forge, GitLogin, NewPullRequest, PullRequest
+from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.remote import Remote
 from devbot.core.text import one_line
 from devbot.core.tracker import Comment
@@ -18,6 +19,7 @@ from devbot.services.github.target import repository_of
 from devbot.services.github.transport import reason
 
 _MAX_TITLE_LENGTH = 256
+_MAX_STATUS_LENGTH = 140
 
 
 def create(context: AdapterContext) -> Forge:
@@ -80,6 +82,21 @@ class GitHubForge:
             aim = f"ask {', '.join(names)} to review {self._name(pull_request)}"
             self._client.attempt(aim, lambda: pull.create_review_request(people, teams))
 
+    def set_status(self, commit: str, status: CommitStatus) -> None:
+        """Set a status, unless it is there: GitHub keeps each one, and takes only 1,000."""
+        # It refuses characters outside the basic plane, and links that are not to the web.
+        description = re.sub("[\U00010000-\U0010ffff]", "", status.description)
+        wanted = {
+            "context": status.context,
+            "state": status.state,
+            "description": one_line(description, _MAX_STATUS_LENGTH) or None,
+            "target_url": status.url if re.match("https?://", status.url or "") else None,
+        }
+        aim, sha = f"set the status {status.context} on {commit[:12]}", quote(commit, safe="")
+        present = self._client.pages(aim, f"/commits/{sha}/status", "statuses")
+        if not any(wanted.items() <= each.items() for each in present):
+            self._client.call(aim, "POST", f"/statuses/{sha}", wanted)
+
     def comments(self, pull_request: PullRequest) -> Sequence[Comment]:
         """Read the conversation, oldest first."""
         return self._client.comments(pull_request.number)
@@ -137,4 +154,5 @@ def _convert(pull: GitHubPull) -> PullRequest:
         base=pull.base.ref,
         state="open" if pull.state == "open" else "merged" if pull.merged_at else "closed",
         draft=bool(pull.draft),
+        head=pull.head.sha,
     )

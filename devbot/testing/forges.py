@@ -21,7 +21,7 @@ from urllib.parse import unquote
 import pytest
 
 from devbot.core.errors import NotFoundError
-from devbot.core.forge import Forge, NewPullRequest, PullRequest
+from devbot.core.forge import CommitStatus, Forge, NewPullRequest, PullRequest
 
 _BRANCH = "devbot/proj-1"
 _AWKWARD_TITLE = "Don't $(touch x): 日本語 #1"
@@ -49,6 +49,12 @@ class Maintainer(Protocol):
 
     def labels_on(self, pull_request: PullRequest) -> Sequence[str]:
         """List a pull request's labels."""
+
+    def tip(self, branch: str) -> str:
+        """Return the commit that a branch is at."""
+
+    def statuses_on(self, commit: str) -> Sequence[tuple[str, str]]:
+        """List the context and state of each status that the forge keeps, oldest first."""
 
     def reviewers_of(self, pull_request: PullRequest) -> Sequence[str]:
         """List who was asked for a review, as `reviewers` spells them."""
@@ -156,6 +162,24 @@ class ForgeConformance:
             forge.request_reviews(pull, reviewers)
 
         assert sorted(maintainer.reviewers_of(pull)) == sorted(maintainer.reviewers)
+
+    def test_the_head_is_the_branchs_tip(self, maintainer: Maintainer, pull: PullRequest) -> None:
+        """Evidence belongs to one commit."""
+        assert pull.head == maintainer.tip(_BRANCH)
+
+    def test_a_status_is_replaced_and_never_piles_up(
+        self, forge: Forge, maintainer: Maintainer, pull: PullRequest
+    ) -> None:
+        """A resumed run sets it again."""
+        commit, context = maintainer.tip(pull.branch), "devbot/evidence"
+        failed = CommitStatus(context=context, state="failure", description="é" * 140, url=pull.url)
+
+        for _ in range(2):
+            forge.set_status(commit, failed)
+        assert maintainer.statuses_on(commit) == [(context, "failure")]
+
+        forge.set_status(commit, CommitStatus(context=context, state="success", description=""))
+        assert dict(maintainer.statuses_on(commit)) == {context: "success"}
 
     def test_comments_say_whose_they_are(
         self, forge: Forge, maintainer: Maintainer, pull: PullRequest

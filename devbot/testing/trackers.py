@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from devbot.core.errors import NotFoundError
-from devbot.core.tracker import Task, Tracker, same_status
+from devbot.core.tracker import Task, Tracker, Vetting, same_status
 
 MARKER = "`devbot:outcome/run-1`"
 """A line like the one that ends each of devbot's comments, by which it finds them again."""
@@ -14,7 +14,10 @@ MARKER = "`devbot:outcome/run-1`"
 
 @dataclass(frozen=True)
 class SampleTicket:
-    """A ticket in To Do, with no comments, that can move to In Progress and then In Review."""
+    """A ticket in To Do, by a trusted author and with no comments.
+
+    It can move to In Progress and then In Review.
+    """
 
     reference: str
     key: str
@@ -99,6 +102,15 @@ class TrackerConformance:
         (listing,) = tracker.search(ticket.query)
 
         assert list(tracker.blockers(listing)) == []
+
+    def test_a_members_ticket_is_trusted(self, tracker: Tracker, task: Task) -> None:
+        """So is what devbot adds to it."""
+        assert tracker.vet(task) == Vetting()
+
+        tracker.move(task, "In Progress")
+        tracker.add_comment(task, f"Done\n\n{MARKER}")
+
+        assert tracker.vet(tracker.fetch(task.reference)) == Vetting()
 
     def test_attachments_download_intact(
         self, tracker: Tracker, task: Task, ticket: SampleTicket

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -13,8 +13,8 @@ from github.Issue import Issue
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, NotFoundError, OutageError, ServiceError
 from devbot.core.text import one_line
-from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, same_status
-from devbot.services.github import listings, uploads
+from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, Vetting, same_status
+from devbot.services.github import authorship, listings, uploads
 from devbot.services.github.client import GHOST, MAX_BODY_LENGTH, Client
 from devbot.services.github.target import REPOSITORY, repository_of, site_of
 
@@ -51,6 +51,7 @@ class GitHubTracker:
         self._context = context
         self._site = site_of(context)
         self._client = cache(lambda repository: Client(context, repository))
+        self._can_write = cache(lambda repository, login: self._client(repository).can_write(login))
         self._blockers: dict[_Address, list[str] | None] = {}
         """For each issue that was listed, with None until they are asked for."""
 
@@ -126,6 +127,13 @@ class GitHubTracker:
             found = listings.open_blockers(self._client(home), [*numbers][: listings.BATCH])
             self._blockers |= {_Address(home, number): names for number, names in found.items()}
         return self._blockers[address] or []
+
+    def vet(self, task: Task) -> Vetting:
+        """Read the issue's history in one query, and ask about each person whose access matters."""
+        repository, number = self._locate(task.reference)
+        can_write = partial(self._can_write, repository)
+        client, statuses = self._client(repository), self._context.statuses
+        return authorship.vet(client, number, task, statuses, can_write)
 
     def download(self, attachment: Attachment) -> Iterator[bytes]:
         """Stream an upload. The token goes to this site and no other."""
@@ -205,7 +213,12 @@ class GitHubTracker:
     def _trusted_comments(self, address: _Address, author: str | None) -> tuple[Comment, ...]:
         # Anyone can comment on a public issue, and what is kept here is read by the agent.
         client = self._client(address.repository)
-        trusted = cache(lambda who: who != GHOST and (who == author or _can_write(client, who)))
+        # What is learnt of people's access serves `vet`, and no later reading.
+        self._can_write.cache_clear()
+
+        def trusted(who: str) -> bool:
+            return who != GHOST and (who == author or self._can_write(address.repository, who))
+
         return tuple(
             comment
             for comment in client.comments(address.number)
@@ -265,15 +278,3 @@ def _spelling(status: str, names: Iterable[str]) -> str | None:
 def _labels_of(client: Client) -> list[str]:
     labels = client.repository.get_labels()
     return client.attempt(f"list {client.name}'s labels", lambda: [label.name for label in labels])
-
-
-def _can_write(client: Client, login: str) -> bool:
-    # A comment's `author_association` calls readers and triagers members and collaborators too.
-    try:
-        permission = client.attempt(
-            f"learn whether {login} can write to {client.name}",
-            lambda: client.repository.get_collaborator_permission(login),
-        )
-    except NotFoundError:
-        return False
-    return permission in ("admin", "write")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from devbot.config.workspace import Schedule
 from devbot.core.errors import ServiceError
 from devbot.core.text import one_line
-from devbot.core.tracker import Attachment, Comment, Listing, Task
+from devbot.core.tracker import Attachment, Comment, Listing, Task, Vetting
 
 PREFIX = "schedule:"
 """Starts a schedule's name as a source, and a reference: `schedule:ID@TIME`."""
@@ -54,6 +54,10 @@ class ScheduleTracker:
     def blockers(self, listing: Listing) -> Sequence[str]:
         """Name none."""
         return ()
+
+    def vet(self, task: Task) -> Vetting:
+        """Trust it: the operator wrote the prompt."""
+        return Vetting()
 
     def comments(self, task: Task) -> Sequence[Comment]:
         """Return none."""

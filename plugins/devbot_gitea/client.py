@@ -1,6 +1,6 @@
 """Requests to one instance: each is sent once, and a failure is one of devbot's errors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
@@ -24,6 +24,7 @@ from devbot_gitea.replies import Many, User
 from devbot_gitea.site import TOKEN, Site
 
 T = TypeVar("T")
+Page = TypeVar("Page")
 
 PAGE_SIZE = 50
 _SCOPES = "write:repository, write:issue, read:user and read:organization"
@@ -49,7 +50,18 @@ class Client:
 
     def pages(self, aim: str, path: str, shape: type[T], **query: str) -> Iterator[T]:
         """Yield a list's items, asking for each page only when it is reached."""
-        for items, _ in self._pages(aim, path, shape, query):
+        return self.nested_pages(aim, path, _list_of(shape), list, **query)
+
+    def nested_pages(
+        self,
+        aim: str,
+        path: str,
+        shape: type[Page],
+        inside: Callable[[Page], list[T]],
+        **query: str,
+    ) -> Iterator[T]:
+        """Do the same where each page is an object, with the items `inside` it."""
+        for items, _ in self._pages(aim, path, shape, inside, query):
             yield from items
 
     def short_list(
@@ -57,7 +69,7 @@ class Client:
     ) -> list[T] | None:
         """Read a whole list, or return None once it is known to have more pages than this."""
         found: list[T] = []
-        for items, total in self._pages(aim, path, shape, query):
+        for items, total in self._pages(aim, path, _list_of(shape), list, query):
             if not found and total and total > most_pages * len(items):
                 return None
             found += items
@@ -101,13 +113,18 @@ class Client:
             yield from reply.iter_content(64 * limits.KIB)
 
     def _pages(
-        self, aim: str, path: str, shape: type[T], query: dict[str, str]
+        self,
+        aim: str,
+        path: str,
+        shape: type[Page],
+        inside: Callable[[Page], list[T]],
+        query: dict[str, str],
     ) -> Iterator[tuple[list[T], int | None]]:
         seen = 0
         for page in count(1):
             place = {"page": str(page), "limit": str(PAGE_SIZE)}
             reply = self.send(aim, "GET", path, query=query | place)
-            items: list[T] = self._read(aim, reply, Many[shape])  # type: ignore[valid-type]
+            items = inside(self._read(aim, reply, shape))
             stated = reply.headers.get("X-Total-Count", "")
             total = int(stated) if stated.isdecimal() else None
             yield items, total
@@ -166,6 +183,10 @@ class _Session(requests.Session):
         if self._site.owns(request.url or ""):
             request.headers["Authorization"] = f"token {self._token}"
         return request
+
+
+def _list_of(shape: type[T]) -> type[list[T]]:
+    return Many[shape]  # type: ignore[valid-type]
 
 
 def _refusal(reply: requests.Response, failed: str) -> DevbotError:

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from itertools import islice
 from urllib.parse import quote
 
-from devbot.api import AdapterContext, Comment, GitLogin, NewPullRequest, PullRequest, ServiceError
+from devbot.api import (
+    AdapterContext,
+    Comment,
+    CommitStatus,
+    GitLogin,
+    NewPullRequest,
+    PullRequest,
+    ServiceError,
+)
 from devbot_gitea.client import Client
 from devbot_gitea.replies import Pull
 from devbot_gitea.repository import MAX_BODY_LENGTH, Repository
@@ -86,6 +94,17 @@ class GiteaForge:
             path = f"{self._pulls}/{pull_request.number}/requested_reviewers"
             self._client.send(aim, "POST", path, {"reviewers": people, "team_reviewers": teams})
 
+    def set_status(self, commit: str, status: CommitStatus) -> None:
+        """Set a status, unless it is there: Gitea keeps each one."""
+        said = {"context": status.context, "description": status.description.strip()}
+        said["target_url"] = status.url or ""
+        for present in self._repository.statuses(commit):
+            if present.status == status.state and present.model_dump(include={*said}) == said:
+                return
+        aim = f"set the status {status.context} on {commit[:12]}"
+        path = f"{self._repository.path}/statuses/{quote(commit, '')}"
+        self._client.send(aim, "POST", path, said | {"state": status.state})
+
     def comments(self, pull_request: PullRequest) -> Sequence[Comment]:
         """Read the conversation, oldest first."""
         return [*map(self._repository.as_comment, self._repository.posts(pull_request.number))]
@@ -121,4 +140,5 @@ def _convert(pull: Pull) -> PullRequest:
         base=pull.base.label,
         state="open" if pull.state == "open" else "merged" if pull.merged else "closed",
         draft=pull.draft,
+        head=pull.head.sha or None,
     )

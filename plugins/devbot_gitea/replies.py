@@ -31,6 +31,7 @@ class Asset(BaseModel):
     uuid: str
     name: str
     size: int
+    created_at: datetime
 
 
 class Post(BaseModel):
@@ -84,6 +85,42 @@ class Remark(Post):
     updated_at: datetime
 
 
+class Event(Post):
+    """Something in an issue's timeline. The body of a label's is "1" if it was added."""
+
+    type: str
+    label: Label | None = None
+
+
+class Revision(BaseModel):
+    """One version of an issue's text."""
+
+    name: str
+    """HTML that says who wrote it and when."""
+
+
+class Revisions(BaseModel):
+    """The edits that an issue's page lists."""
+
+    results: Many[Revision]
+
+
+class Status(BaseModel):
+    """The latest status of a commit in one context."""
+
+    id: int
+    context: str
+    status: str
+    description: str = ""
+    target_url: str = ""
+
+
+class Combined(BaseModel):
+    """Some of a commit's statuses."""
+
+    statuses: Many[Status]
+
+
 class Home(BaseModel):
     """The repository that an issue is in."""
 
@@ -112,6 +149,7 @@ class Branch(BaseModel):
     label: str
     """The branch's name. Unlike `ref`, it stays when the branch is deleted."""
     repo_id: int
+    sha: str = ""
 
 
 class Pull(BaseModel):

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from devbot.api import Comment, CredentialError, NotFoundError
 from devbot_gitea.client import Client
-from devbot_gitea.replies import Label, Many, Overview, Post
+from devbot_gitea.replies import Combined, Label, Many, Overview, Post, Remark, Status
 
 MAX_BODY_LENGTH = 65_536
 """Gitea sets no limit, so this is GitHub's: a pipeline then publishes the same on both."""
@@ -31,10 +31,10 @@ class Repository:
             raise CredentialError(f"{account} cannot write to {where}.", "Give it write access.")
         return f"{where}, as {account}"
 
-    def posts(self, number: int) -> list[Post]:
+    def posts(self, number: int) -> list[Remark]:
         """Read the comments on an issue or a pull request. Gitea sends them all at once."""
         aim, path = f"read the comments on {self.name}#{number}", f"{self.path}/issues/{number}"
-        posts = self._client.call(aim, "GET", f"{path}/comments", Many[Post])
+        posts = self._client.call(aim, "GET", f"{path}/comments", Many[Remark])
         return sorted(posts, key=lambda post: (post.created_at, post.id))
 
     def as_comment(self, post: Post) -> Comment:
@@ -56,6 +56,16 @@ class Repository:
         """Replace a comment's text."""
         path = f"{self.path}/issues/comments/{quote(comment_id, '')}"
         self._client.send(f"edit a comment in {self.name}", "PATCH", path, {"body": markdown})
+
+    def statuses(self, commit: str) -> list[Status]:
+        """List a commit's latest status in each context."""
+        aim, path = (
+            f"read the statuses of {commit[:12]}",
+            f"{self.path}/commits/{quote(commit, '')}",
+        )
+        return list(
+            self._client.nested_pages(aim, f"{path}/status", Combined, lambda page: page.statuses)
+        )
 
     def labels(self) -> list[Label]:
         """List the labels that can be used here, with the organisation's, oldest first."""

@@ -2,14 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from urllib.parse import quote
 
-from devbot.api import AdapterContext, Attachment, Comment, ConfigError, Listing, Task, same_status
+from devbot.api import (
+    AdapterContext,
+    Attachment,
+    Comment,
+    ConfigError,
+    Listing,
+    Task,
+    Vetting,
+    same_status,
+)
+from devbot_gitea.authorship import Authorship
 from devbot_gitea.client import Client
 from devbot_gitea.listings import describe, find_issues, open_dependencies
 from devbot_gitea.query import Query
-from devbot_gitea.replies import Issue, Label, Post
+from devbot_gitea.replies import Issue, Label, Post, Remark
 from devbot_gitea.repository import MAX_BODY_LENGTH, Repository
 from devbot_gitea.site import Address
 from devbot_gitea.writers import Writers
@@ -26,6 +35,7 @@ class GiteaTracker:
         self._context = context
         self._client = Client(context)
         self._site = self._client.site
+        self._fetched: tuple[Task, Authorship] | None = None
 
     def check(self) -> str:
         """Prove that the token's account can write to the repository, and name both."""
@@ -37,25 +47,8 @@ class GiteaTracker:
 
     def fetch(self, reference: str) -> Task:
         """Read an issue, with the comments that can be trusted and the files on both."""
-        address = self._locate(reference)
-        repository, issue = self._repository(address), self._read(address)
-        posts = self._trusted_posts(address, issue.author)
-
-        return Task(
-            key=issue.key,
-            title=issue.title,
-            reference=self._site.url_of(address),
-            description=issue.body,
-            url=issue.html_url,
-            status=_CLOSED if issue.state == "closed" else self._status(issue.labels),
-            project=address.repository,
-            author=issue.author,
-            labels=tuple(label.name for label in issue.labels),
-            comments=tuple(map(repository.as_comment, posts)),
-            attachments=tuple(self._attachments([issue, *posts])),
-            closing_reference=str(address),
-            closed=issue.state == "closed",
-        )
+        self._fetched = fetched = self._fetch(self._locate(reference))
+        return fetched[0]
 
     def search(self, query: str) -> Iterator[Listing]:
         """List the repository's issues that match, oldest first."""
@@ -90,6 +83,16 @@ class GiteaTracker:
         """Name the issue's open dependencies."""
         return open_dependencies(self._client, self._locate(listing.reference))
 
+    def vet(self, task: Task) -> Vetting:
+        """Read the issue's timeline. The rest is known from fetching it."""
+        fetched = self._fetched
+        if fetched is None or fetched[0] != task:
+            fetched = self._fetch(self._locate(task.reference))
+        now, authorship = fetched
+        if _words(now) != _words(task):
+            return Vetting.refused(task, "It changed while it was being read.")
+        return authorship.vet(task, self._context.statuses)
+
     def download(self, attachment: Attachment) -> Iterator[bytes]:
         """Stream an attachment. The token goes to this instance and nowhere else."""
         return self._client.download(f"download {attachment.name}", attachment.location)
@@ -97,7 +100,7 @@ class GiteaTracker:
     def comments(self, task: Task) -> Sequence[Comment]:
         """Read the comments of the issue's author, of people who can write, and of devbot."""
         address = self._locate(task.reference)
-        posts = self._trusted_posts(address, task.author)
+        posts = self._trusted_posts(address, task.author, Writers(self._client, address.repository))
         return [*map(self._repository(address).as_comment, posts)]
 
     def add_comment(self, task: Task, markdown: str) -> str:
@@ -133,6 +136,28 @@ class GiteaTracker:
     def link(self, task: Task, url: str, title: str) -> None:
         """Do nothing: Gitea itself shows a pull request on the issue that it mentions."""
 
+    def _fetch(self, address: Address) -> tuple[Task, Authorship]:
+        repository, issue = self._repository(address), self._read(address)
+        writers = Writers(self._client, address.repository)
+        posts = self._trusted_posts(address, issue.author, writers)
+
+        task = Task(
+            key=issue.key,
+            title=issue.title,
+            reference=self._site.url_of(address),
+            description=issue.body,
+            url=issue.html_url,
+            status=_CLOSED if issue.state == "closed" else self._status(issue.labels),
+            project=address.repository,
+            author=issue.author,
+            labels=tuple(label.name for label in issue.labels),
+            comments=tuple(map(repository.as_comment, posts)),
+            attachments=tuple(self._attachments([issue, *posts])),
+            closing_reference=str(address),
+            closed=issue.state == "closed",
+        )
+        return task, Authorship(self._client, address, issue, posts, writers)
+
     def _locate(self, reference: str) -> Address:
         if address := self._site.issue(reference, self._context):
             return address
@@ -159,12 +184,17 @@ class GiteaTracker:
             )
         return issue
 
-    def _trusted_posts(self, address: Address, author: str | None) -> list[Post]:
+    def _trusted_posts(
+        self, address: Address, author: str | None, writers: Writers
+    ) -> list[Remark]:
         # Anyone can comment on a public issue, and what is kept here is read by the agent.
-        writers = Writers(self._client, address.repository)
-        trusted = cache(lambda login: login in (author, self._client.account) or login in writers)
         posts = self._repository(address).posts(address.number)
-        return [post for post in posts if post.login and trusted(post.login)]
+        return [
+            post
+            for post in posts
+            if post.login
+            and (post.login in (author, self._client.account) or post.login in writers)
+        ]
 
     def _attachments(self, posts: Iterable[Post]) -> Iterator[Attachment]:
         for asset in (asset for post in posts for asset in post.assets):
@@ -175,6 +205,11 @@ class GiteaTracker:
     def _status(self, labels: Sequence[Label]) -> str | None:
         # Of several, the earliest stage counts: adding To Do is enough to send an issue back.
         return next((name for name in self._context.statuses if _named(name, labels)), None)
+
+
+def _words(task: Task) -> object:
+    theirs = [comment for comment in task.comments if not comment.own_account]
+    return task.title, task.description, theirs, task.attachments
 
 
 def _named(name: str, labels: Iterable[Label]) -> list[Label]:

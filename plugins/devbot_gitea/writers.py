@@ -1,7 +1,7 @@
 """Who can write to a repository, which no one request tells an ordinary token."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -22,8 +22,12 @@ class Writers:
         self._aim = f"learn who can write to {repository}"
         self._path = f"/repos/{repository}"
         self._owner = repository.partition("/")[0]
+        self._writes = cache(self._find_out)
 
     def __contains__(self, login: str) -> bool:
+        return self._writes(login)
+
+    def _find_out(self, login: str) -> bool:
         # The assignees are the writers, and also the members of teams that can only read.
         if login not in self._assignees:
             return False

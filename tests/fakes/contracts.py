@@ -26,9 +26,18 @@ _GENERAL_STATUSES = {401, 403, 404, 429}
 
 def description(name):
     """Read a gzipped JSON file from the contracts folder, or skip the test."""
+    return _read(_path(name))
+
+
+def description_text(name):
+    """Read a gzipped text from the contracts folder, or skip the test."""
+    return gzip.decompress(_path(name).read_bytes()).decode()
+
+
+def _path(name):
     if not _FOLDER:
         pytest.skip("DEVBOT_API_CONTRACTS does not name a folder of API descriptions")
-    return _read(Path(_FOLDER, name))
+    return Path(_FOLDER, name)
 
 
 def adf_violations(document):
@@ -88,8 +97,8 @@ class Contract:
             return None
         path, method = request.path.removeprefix(self._prefix), request.method.lower()
 
-        # `/issues/comments` wins over `/issues/{number}`.
-        for template in sorted(self._spec["paths"], key=lambda template: template.count("{")):
+        # `/issues/comments` wins over `/issues/{number}`, and `/{ref}/status` over `/{ref}`.
+        for template in sorted(self._spec["paths"], key=lambda t: (t.count("{"), -t.count("/"))):
             item = self._spec["paths"][template]
             if method not in item or not path.startswith(template.partition("{")[0]):
                 continue

@@ -7,12 +7,14 @@ TOKEN = "0123456789abcdef0123456789abcdef01234567"
 BOT = {"id": 2, "login": "devbot"}
 REPORTER = {"id": 3, "login": "reporter"}
 
+_TIMES = dict.fromkeys(["created_at", "updated_at"], "2026-01-01T00:00:00Z")
 _REPOSITORY = "/api/v1/repos/acme/widgets"
 
 # Where Gitea departs from its own description.
 _KNOWN = [
     r"reply \d+ .*None is not of type",  # Go writes nil as null.
     r"/teams: undescribed status 405",  # The owner is a person.
+    r"/status: reply 200 at \$.state: '' is not one of",  # The commit has none.
 ]
 
 
@@ -23,7 +25,7 @@ def contract_violations(exchanges):
 
 
 def post(number, body, user, **more):
-    return {"id": number, "body": body, "user": user, "created_at": "2026-01-01T00:00:00Z", **more}
+    return {"id": number, "body": body, "user": user, **_TIMES, **more}
 
 
 class FakeGitea(FakeServer):
@@ -55,9 +57,8 @@ class FakeGitea(FakeServer):
             "title": "Add a feature",
             "state": "open",
             "html_url": f"{self.home}/acme/widgets/issues/{number}",
-            "assets": [{"uuid": "a-uuid", "name": "notes.txt", "size": 6}],
+            "assets": [{"uuid": "a-uuid", "name": "notes.txt", "size": 6, **_TIMES}],
             "comments": 0,
-            "updated_at": "2026-01-01T00:00:00Z",
         }
 
     @route("GET", f"{_REPOSITORY}/issues")
@@ -69,6 +70,14 @@ class FakeGitea(FakeServer):
         if int(number) > len(self.issues):
             raise RefusedError(404, self.error_body("not found"))
         return self.issues[int(number) - 1]
+
+    @route("GET", f"{_REPOSITORY}/issues/1/timeline")
+    def timeline(self, request):
+        return []
+
+    @route("GET", f"{_REPOSITORY}/assignees")
+    def assignees(self, request):
+        return [BOT]
 
     @route("GET", "/attachments/a-uuid")
     def download(self, request):

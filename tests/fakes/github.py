@@ -11,17 +11,21 @@ with FakeGitHub(bare_repository) as github:
 Issues, pull requests and comments are live records: read them, or change them as a person would.
 """
 
+import hashlib
 from pathlib import Path
 
+from tests.fakes import graphql
+from tests.fakes.bare import Bare
 from tests.fakes.contracts import Contract
 from tests.fakes.github_access import REPO
-from tests.fakes.github_issues import GitHubIssues
+from tests.fakes.github_checks import GitHubChecks
+from tests.fakes.github_graph import GitHubGraph
 from tests.fakes.github_state import API, Pull
 from tests.fakes.github_web import GitHubWeb, Storage
 from tests.fakes.server import Reply, route
 
 
-class FakeGitHub(GitHubIssues, GitHubWeb):
+class FakeGitHub(GitHubGraph, GitHubChecks, GitHubWeb):
     """Serves the git repository at `bare`. Without one, `branches` says which exist."""
 
     def __init__(self, bare=None, repository="acme/widgets"):
@@ -65,22 +69,33 @@ class FakeGitHub(GitHubIssues, GitHubWeb):
         self.issues[pull.number] = pull
         return pull
 
+    def head_of(self, pull):
+        """The commit that it is at. One that has ended stays where it was."""
+        if pull.state == "open" or pull.head is None:
+            pull.head = self.tips().get(pull.branch, pull.head or "0" * 40)
+        return pull.head
+
+    def tips(self):
+        """Each branch's commit, which is made up where there is no git repository."""
+        if self.bare is None:
+            return {name: hashlib.sha1(name.encode()).hexdigest() for name in self.branches}
+        return Bare(self.bare).tips()
+
     def close(self, issue):
         issue.state = "closed"
 
     def merge(self, pull):
         """Merge the pull request, with a merge commit on its base."""
         if self.bare:
-            base, head = f"refs/heads/{pull.base}", f"refs/heads/{pull.branch}"
-            tree = self.git("merge-tree", "--write-tree", base, head).strip()
-            commit = self.git("commit-tree", tree, "-p", base, "-p", head, "-m", pull.title)
-            self.git("update-ref", base, commit.strip())
+            Bare(self.bare).merge(pull.branch, pull.base, pull.title)
         pull.state = "merged"
 
     def contract_violations(self):
-        """Check the REST traffic against GitHub's description, or skip the test without it."""
+        """Check the traffic against GitHub's descriptions, or skip the test without them."""
         rest = [each for each in self.exchanges if each.request.path.startswith(API)]
-        return Contract.load("github-rest.openapi.json.gz", prefix=API).violations(rest)
+        queries = [each for each in self.exchanges if each.request.path == "/api/graphql"]
+        contract = Contract.load("github-rest.openapi.json.gz", prefix=API)
+        return contract.violations(rest) + graphql.violations("github.schema.graphql.gz", queries)
 
     @route("GET", REPO + "/pulls")
     def _list_pulls(self, request, **_):
@@ -133,7 +148,7 @@ class FakeGitHub(GitHubIssues, GitHubWeb):
 
     def _objection(self, head, base, draft):
         for field, branch in (("base", base), ("head", head)):
-            if branch not in self._branches():
+            if branch not in self.tips():
                 return {"field": field, "code": "invalid"}
         if any(
             (p.branch, p.base, p.state, p.fork) == (head, base, "open", None) for p in self.pulls
@@ -145,12 +160,6 @@ class FakeGitHub(GitHubIssues, GitHubWeb):
         if draft and not self.drafts_available:
             return {"message": "Draft pull requests are not supported in this repository."}
         return None
-
-    def _branches(self):
-        if self.bare is None:
-            return self.branches
-        names = self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
-        return names.decode().split("\n")[:-1]
 
     def _head_owner(self, pull):
         return (pull.fork or self.repository).split("/")[0]

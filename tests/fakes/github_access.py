@@ -27,6 +27,8 @@ class Grant:
     login: str
     expires: float = math.inf
     can_write: bool = True
+    lacks: tuple[str, ...] = ()
+    """Of `statuses`, `checks` and `actions`."""
 
     @property
     def is_installation(self):
@@ -63,7 +65,7 @@ class GitHubAccess(FakeServer):
 
     @property
     def shapes(self):
-        return Shapes(self.url, self.repository)
+        return Shapes(self.url, self.repository, self.head_of)
 
     @property
     def app_key(self):
@@ -90,6 +92,12 @@ class GitHubAccess(FakeServer):
 
     def refusal(self, status, message, headers=None):
         return RefusedError(status, self.error_body(message), headers)
+
+    def require(self, request, permission):
+        if permission in self.caller(request).lacks:
+            needed = f"{permission}={'write' if request.is_write else 'read'}"
+            said = "Resource not accessible by personal access token"
+            raise self.refusal(403, said, {"X-Accepted-GitHub-Permissions": needed})
 
     def invalid(self, resource, **detail):
         errors = [{"resource": resource, "code": "custom", **detail}]
@@ -160,12 +168,6 @@ class GitHubAccess(FakeServer):
         if (grant := self.caller(request)).is_installation:
             raise self.refusal(403, "Resource not accessible by integration")
         return self.shapes.profile(grant.login)
-
-    @route("POST", "/api/graphql")
-    def _graphql(self, request):
-        if request.json["query"] != "query { viewer { login } }":
-            return self.query_issues(**request.json)
-        return {"data": {"viewer": {"login": self.caller(request).login}}}
 
     @route("GET", REPO + "/collaborators/{login}/permission")
     def _get_permission(self, request, login, **_):

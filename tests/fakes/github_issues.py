@@ -1,11 +1,10 @@
 """The fake GitHub's issues, comments, labels and search."""
 
 import itertools
-import re
 import shlex
 
 from tests.fakes.github_access import REPO, GitHubAccess
-from tests.fakes.github_state import API, Comment, Issue, Pull
+from tests.fakes.github_state import API, Comment, Event, Issue, Pull
 from tests.fakes.server import Reply, route
 
 _ISSUE = REPO + "/issues/{number}"
@@ -29,7 +28,7 @@ class GitHubIssues(GitHubAccess):
     def add_issue(self, title="Add a greeting", body="", *, author="alex", labels=(), number=None):
         issue = Issue(number or self.next_number, title, body, author)
         self.issues[issue.number] = issue
-        self.label(issue, *labels)
+        self.label(issue, *labels, by=author)
         return issue
 
     def add_comment(self, issue, body, *, author="maya"):
@@ -37,10 +36,21 @@ class GitHubIssues(GitHubAccess):
         issue.comments.append(Comment(next(self._comment_ids), author, body))
         return issue.comments[-1]
 
-    def label(self, issue, *names):
+    def edit(self, post, body, *, by):
+        """Edit an issue's text, or a comment's."""
+        post.body = body
+        post.edits.append(Event("Edit", by))
+
+    def rename(self, issue, title, *, by):
+        issue.title = title
+        issue.events.append(Event("RenamedTitleEvent", by))
+
+    def label(self, issue, *names, by="maya"):
         """Add labels as GitHub does: whatever their case, and creating those that are new."""
         for name in names:
             spelling = next((known for known in self.labels if known.lower() == name.lower()), name)
+            if spelling not in issue.labels:
+                issue.events.append(Event("LabeledEvent", by, {"name": spelling}))
             for labels in (self.labels, issue.labels):
                 labels += [] if spelling in labels else [spelling]
 
@@ -51,25 +61,6 @@ class GitHubIssues(GitHubAccess):
         if not isinstance(issue := self.issues.get(int(number)), kind):
             raise self.refusal(404, "Not Found")
         return issue
-
-    def query_issues(self, query, variables):
-        """Answer a GraphQL query for issues by number, each under an alias."""
-        assert "{owner}/{name}".format(**variables) == self.repository
-        if "blockedBy" in query and not self.has_dependencies:
-            lack = {"code": "undefinedField", "typeName": "Issue", "fieldName": "blockedBy"}
-            return {"errors": [{"message": "No such field", "extensions": lack}]}
-
-        found, errors = {}, []
-        for alias, number in re.findall(r"(\w+): issue\(number: (\d+)\)", query):
-            if type(issue := self.issues.get(int(number))) is Issue:
-                blockers = [self.shapes.node(self.issues[each]) for each in issue.blocked_by]
-                node = self.shapes.node(issue) | {"blockedBy": {"nodes": blockers}}
-                found[alias] = {name: value for name, value in node.items() if name in query}
-            else:
-                found[alias] = None
-                said = f"Could not resolve to an Issue with the number of {number}."
-                errors.append({"type": "NOT_FOUND", "path": ["repository", alias], "message": said})
-        return {"data": {"repository": found}, **({"errors": errors} if errors else {})}
 
     @route("GET", _ISSUE)
     def _get_issue(self, request, number, **_):
@@ -98,7 +89,7 @@ class GitHubIssues(GitHubAccess):
         for issue in self.issues.values():
             for comment in issue.comments:
                 if str(comment.id) == comment_id:
-                    comment.body = self._comment_body(request)
+                    self.edit(comment, self._comment_body(request), by=self.caller(request).login)
                     return self.shapes.comment(comment)
         raise self.refusal(404, "Not Found")
 
@@ -119,7 +110,7 @@ class GitHubIssues(GitHubAccess):
         names = request.json["labels"]
         if not names or not all(0 < len(name) <= 50 for name in names):
             raise self.invalid("Label", field="name", code="invalid")
-        self.label(issue, *names)
+        self.label(issue, *names, by=self.caller(request).login)
         return self.shapes.labels(issue.labels)
 
     @route("DELETE", _ISSUE + "/labels/{label}")

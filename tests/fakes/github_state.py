@@ -2,9 +2,27 @@
 
 import zlib
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import count
 
 API = "/api/v3"
 MOMENT = "2024-05-01T12:00:00Z"
+
+_TICKS = count(1)
+
+
+def now():
+    """Each thing that is done happens five seconds after the last."""
+    moment = datetime.fromisoformat(MOMENT) + timedelta(seconds=5 * next(_TICKS))
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass
+class Event:
+    kind: str
+    by: str | None
+    label: dict | None = None
+    at: str = field(default_factory=now)
 
 
 @dataclass
@@ -13,6 +31,8 @@ class Comment:
     author: str | None
     """None for a deleted account."""
     body: str
+    created: str = field(default_factory=now)
+    edits: list[Event] = field(default_factory=list)
 
 
 @dataclass
@@ -25,6 +45,9 @@ class Issue:
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     blocked_by: list[int] = field(default_factory=list)
+    created: str = field(default_factory=now)
+    edits: list[Event] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
 
 
 @dataclass
@@ -38,12 +61,15 @@ class Pull(Issue):
     """The repository that the branch is in, if it is not this one."""
     reviewers: list[str] = field(default_factory=list)
     teams: list[str] = field(default_factory=list)
+    head: str | None = None
+    """Its branch's tip when that was last looked at."""
 
 
 class Shapes:
     """The replies of the site at `url`, with every field that GitHub's description requires."""
 
-    def __init__(self, url, repository):
+    def __init__(self, url, repository, tip):
+        self._tip = tip
         self._web, self._api, self._name = url, url + API, repository
 
     def user(self, login):
@@ -134,7 +160,8 @@ class Shapes:
             **_identity(url, url),
             **_urls(url, "comments events labels repository"),
             **_each(None, "assignee closed_at milestone"),
-            **_each(MOMENT, "created_at updated_at"),
+            "created_at": issue.created,
+            "updated_at": MOMENT,
             **({"pull_request": links} if is_pull else {}),
             "number": issue.number,
             "html_url": f"{self._web}/{self._name}/{section}/{issue.number}",
@@ -148,18 +175,12 @@ class Shapes:
             "author_association": "MEMBER",
         }
 
-    def node(self, issue):
-        """An issue as GraphQL gives it."""
+    def status(self, status):
         return {
-            **_each(MOMENT, "createdAt updatedAt"),
-            "number": issue.number,
-            "title": issue.title,
-            "body": issue.body or "",
-            "url": f"{self._web}/{self._name}/issues/{issue.number}",
-            "state": issue.state.upper(),
-            "labels": {"nodes": [{"name": name} for name in issue.labels]},
-            "comments": {"totalCount": len(issue.comments)},
-            "repository": {"nameWithOwner": self._name},
+            **_identity(str(status["id"]), self._api),
+            **_each(None, "avatar_url description target_url"),
+            **_each(MOMENT, "created_at updated_at"),
+            **status,
         }
 
     def search_result(self, issue):
@@ -174,8 +195,8 @@ class Shapes:
             **_each(None, "auto_merge merge_commit_sha"),
             "url": url,
             "_links": _each({"href": url}, links),
-            "head": self._end(pull.fork or self._name, pull.branch),
-            "base": self._end(self._name, pull.base),
+            "head": self._end(pull.fork or self._name, pull.branch, self._tip(pull)),
+            "base": self._end(self._name, pull.base, "0" * 40),
             "draft": pull.draft,
             "merged_at": MOMENT if pull.state == "merged" else None,
         }
@@ -191,12 +212,12 @@ class Shapes:
             "maintainer_can_modify": False,
         }
 
-    def _end(self, full_name, branch):
+    def _end(self, full_name, branch, sha):
         owner = full_name.split("/")[0]
         return {
             "label": f"{owner}:{branch}",
             "ref": branch,
-            "sha": "0" * 40,
+            "sha": sha,
             "repo": self.repository(full_name),
             "user": self.user(owner),
         }

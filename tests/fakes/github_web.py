@@ -1,20 +1,15 @@
 """What the fake GitHub serves outside its API: git's smart HTTP, and uploaded files."""
 
 import base64
-import os
 import re
-import shutil
-import subprocess
 import uuid
 from email.parser import BytesHeaderParser
 from urllib.parse import quote, urlencode
 
+from tests.fakes.bare import Bare
 from tests.fakes.github_access import GitHubAccess
 from tests.fakes.github_state import API
 from tests.fakes.server import FakeServer, Reply, route
-
-# Found on import, since fixtures may clear the environment.
-_GIT = shutil.which("git")
 
 
 class Storage(FakeServer):
@@ -53,18 +48,7 @@ class GitHubWeb(GitHubAccess):
 
     def git(self, *arguments, stdin=b"", env=None):
         """Run git on the bare repository, and return what it printed."""
-        env = {
-            "PATH": os.defpath,
-            "HOME": str(self.bare),
-            "GIT_DIR": str(self.bare),
-            "GIT_CONFIG_NOSYSTEM": "1",
-            **{f"GIT_{role}_NAME": "GitHub" for role in ("AUTHOR", "COMMITTER")},
-            **{f"GIT_{role}_EMAIL": "noreply@example.com" for role in ("AUTHOR", "COMMITTER")},
-            **(env or {}),
-        }
-        return subprocess.run(
-            [_GIT, *arguments], input=stdin, env=env, capture_output=True, check=True
-        ).stdout
+        return Bare(self.bare).git(*arguments, stdin=stdin, env=env)
 
     @route("GET", "/user-attachments/{place*}")
     def _get_upload(self, request, place):

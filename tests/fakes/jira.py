@@ -32,6 +32,9 @@ class _FakeJira(FakeServer):
         self.prefix = prefix
         self.base_url = self.url + prefix
         self.issues = {}
+        self.customers = {"Cleo"}
+        """On Cloud, those with an account for the portal alone."""
+        self.unlicensed = {"Cleo", "Uma"}
         self.workflow = dict(WORKFLOW)
         """Each status's transitions, as `{name: destination}`."""
 
@@ -64,12 +67,43 @@ class _FakeJira(FakeServer):
 
     @route("GET", f"{_API}/issue/{{key}}")
     def _read_issue(self, request, version, key):
-        return self._shown(self._issue(request, key), request.arg("fields"))
+        issue = self._issue(request, key)
+        shown = self._shown(issue, request.arg("fields"))
+        if request.arg("expand") == "changelog":
+            newest = (
+                issue.changes[::-1][: self.page_limit] if self.version == "3" else issue.changes
+            )
+            shown["changelog"] = {"total": len(issue.changes), "histories": self._changes(newest)}
+        return shown
+
+    @route("GET", f"{_API}/user")
+    def _profile(self, request, version):
+        given = request.arg("accountId") or request.arg("key")
+        name = re.sub("^(557058:|JIRAUSER-)", "", given).title()
+        return self._user(name) | {"applicationRoles": {"size": int(name not in self.unlicensed)}}
+
+    def _changes(self, changes):
+        return [
+            {
+                **self._by(author=each.author),
+                "created": each.at,
+                "items": [{"field": each.name, "fromString": each.before, "toString": each.after}],
+            }
+            for each in changes
+        ]
+
+    def _by(self, **people):
+        return {role: self._user(name) for role, name in people.items() if name}
 
     def _shown(self, issue, asked):
         fields = plain_fields(issue, self.issues) | {
             "description": self._body(issue.description),
             "reporter": self._user(issue.reporter),
+            "creator": self._user(issue.creator or issue.reporter),
+            "comment": {
+                "total": len(issue.comments),
+                "comments": [*map(self._comment, issue.comments[: self.page_limit])],
+            },
             "attachment": [self._attachment(file) for file in issue.attachments],
         }
         names = asked.split(",") if asked else fields
@@ -155,13 +189,15 @@ class _FakeJira(FakeServer):
         ]
 
     def _comment(self, comment):
-        author = {"author": self._user(comment.author)} if comment.author else {}
+        author = self._by(author=comment.author, updateAuthor=comment.editor or comment.author)
+        author["updated"] = comment.updated
         created = "2026-01-02T03:04:05.678+0100"
         return {"id": comment.id, "body": self._body(comment.body), "created": created, **author}
 
     def _attachment(self, file):
         url = file.url or self.base_url + self._attachment_path(file)
-        return {"id": file.id, "filename": file.name, "size": len(file.content), "content": url}
+        about = {"filename": file.name, "size": len(file.content), "created": file.created}
+        return {"id": file.id, "content": url, **about, **self._by(author=file.author)}
 
     def _file(self, file_id):
         files = {file.id: file for issue in self.issues.values() for file in issue.attachments}
@@ -218,6 +254,12 @@ class FakeJiraCloud(_FakeJira):
         more = {"nextPageToken": f"at{end}"} if end < len(found) else {}
         return {"issues": issues, "isLast": not more, **more}
 
+    @route("GET", "/rest/api/3/issue/{key}/changelog")
+    def _changelog(self, request, key):
+        changes, start = self._issue(request, key).changes, int(request.arg("startAt", 0))
+        page = changes[start : start + self._size(request)]
+        return {"startAt": start, "total": len(changes), "values": self._changes(page)}
+
     @route("POST", "/rest/api/3/issue/bulkfetch")
     def _bulk_fetch(self, request):
         keys, fields = request.json["issueIdsOrKeys"], ",".join(request.json["fields"])
@@ -241,7 +283,10 @@ class FakeJiraCloud(_FakeJira):
         return f"/rest/api/3/attachment/content/{file.id}"
 
     def _user(self, name):
-        return name and {"accountId": f"557058:{name.lower()}", "displayName": name}
+        kind = "customer" if name in self.customers else "atlassian"
+        kind = "app" if name == "Automation for Jira" else kind
+        account = name and {"accountId": f"557058:{name.lower()}", "displayName": name}
+        return account and account | {"accountType": kind}
 
     def _body(self, body):
         if not isinstance(body, str):
@@ -281,6 +326,8 @@ class FakeJiraDataCenter(_FakeJira):
             # It has one status where the text says a list, and omits 201 for a new link.
             r"/status: reply 200 at \$: .* is not of type 'object'",
             r"/remotelink: undescribed status 201",
+            # It omits the `expand` that Atlassian's guide to application access uses.
+            r"/user: unknown query parameter 'expand'",
         ]
         return contract.violations(calls, known=mistakes)
 

@@ -22,12 +22,30 @@ _IDS = map(str, count(10_000))
 _CLAUSE = re.compile(r"""(project|key|status|labels)\s*=\s*("[^"]*"|'[^']*'|[\w-]+)""", re.I)
 
 
+def _now():
+    return _stamp(int(next(_IDS)))
+
+
+@dataclass
+class Change:
+    author: str | None
+    name: str
+    before: str | None
+    after: str | None
+    at: str = field(default_factory=_now)
+
+
 @dataclass
 class Comment:
     body: str | dict
     """As Jira stores it: wiki markup, ADF, or a person's plain text."""
     author: str | None
     id: str = field(default_factory=_IDS.__next__)
+    editor: str | None = None
+    updated: str = field(default_factory=_now)
+
+    def edit(self, body, by):
+        self.body, self.editor, self.updated = body, by, _now()
 
     @property
     def text(self):
@@ -43,6 +61,8 @@ class Attachment:
     """Where the ticket says that it is, if not on the site."""
     redirect: str | None = None
     """Where the site sends a download on to."""
+    author: str | None = "Ann"
+    created: str = field(default_factory=_now)
     id: str = field(default_factory=_IDS.__next__)
 
 
@@ -67,6 +87,10 @@ class Issue:
     inward: list[tuple[str, str]] = field(default_factory=list)
     """The links that point here, as a type and a key: `("Blocks", "PROJ-2")`."""
     former_keys: tuple[str, ...] = ()
+    creator: str | None = None
+    """Who filed it, if not the reporter."""
+    project_type: str = "software"
+    changes: list[Change] = field(default_factory=list)
     id: str = field(default_factory=_IDS.__next__)
 
     @property
@@ -96,6 +120,15 @@ class Issue:
         self.attachments.append(Attachment(name, content, **where))
         return self.attachments[-1]
 
+    def edit(self, name, value, by):
+        """Change the `summary` or the `description`."""
+        self.changes.append(Change(by, name, getattr(self, name), value))
+        setattr(self, name, value)
+
+    def relabel(self, *labels, by):
+        self.changes.append(Change(by, "labels", " ".join(self.labels), " ".join(labels)))
+        self.labels = labels
+
     def move(self, status):
         self.status = status
         self.moves.append(status)
@@ -122,7 +155,7 @@ def plain_fields(issue, issues):
     return {
         "summary": issue.summary,
         "status": _status(issue),
-        "project": {"key": issue.project},
+        "project": {"key": issue.project, "projectTypeKey": issue.project_type},
         "issuetype": {"name": issue.type},
         "labels": list(issue.labels),
         "priority": issue.priority,

@@ -7,7 +7,7 @@ import pytest
 
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import CredentialError, OutageError, ServiceError
-from devbot.core.forge import NewPullRequest
+from devbot.core.forge import CommitStatus, NewPullRequest
 from devbot.core.remote import Remote
 from devbot.forges.github import create
 from devbot.services.retry import patiently
@@ -58,6 +58,12 @@ class Maya:
 
     def labels_on(self, pull):
         return self._record(pull).labels
+
+    def tip(self, branch):
+        return self._github.tips()[branch]
+
+    def statuses_on(self, commit):
+        return [(each["context"], each["state"]) for each in self._github.statuses[commit]]
 
     def reviewers_of(self, pull):
         return self._record(pull).reviewers + [f"acme/{team}" for team in self._record(pull).teams]
@@ -229,3 +235,21 @@ def test_requests_and_replies_fit_githubs_description(github, forge_with, tmp_pa
         forge.comments(pull)
 
     assert github.contract_violations() == []
+
+
+def test_a_status_is_cut_to_what_github_takes_and_survives_a_lost_reply(github, forge):
+    commit = github.tips()["topic"]
+    status = CommitStatus(context="c", state="success", description="🎉é" * 200, url="file:///a")
+    github.lose_reply("POST", "*/statuses/*")
+
+    patiently(lambda: forge.set_status(commit, status))
+
+    assert len(github.statuses[commit]) == 1
+    assert github.contract_violations() == []
+
+
+def test_a_token_that_may_not_set_a_status_is_told_what_it_lacks(github, forge):
+    github.grants[github.token].lacks = ("statuses",)
+
+    with pytest.raises(CredentialError, match="Give GITHUB_TOKEN statuses"):
+        forge.set_status("a" * 40, CommitStatus(context="c", state="success", description=""))

@@ -11,6 +11,7 @@ from devbot.core.forge import NewPullRequest
 from devbot.core.remote import Remote
 from devbot.forges.local import create
 from devbot.testing.forges import ForgeConformance
+from tests.fakes.bare import Bare
 
 
 def forge_for(root, remote="widgets.git"):
@@ -45,8 +46,20 @@ def pull(forge):
 class PersonWithAnEditor:
     reviewers = ("maya", "acme/core")
 
+    def __init__(self, root):
+        self._root, self._bare = root, Bare.create(root / "widgets.git")
+
     def push(self, branch):
-        pass
+        self._bare.commit(branch)
+
+    def tip(self, branch):
+        return self._bare.tips()[branch]
+
+    def statuses_on(self, commit):
+        files = self._root.glob(f"my home/pull-requests/*/checks/{commit}/*.md")
+        checks = [yaml.safe_load(file.read_text().split("---\n")[1]) for file in files]
+        states = {"passed": "success", "failed": "failure"}
+        return [(check["name"], states[check["state"]]) for check in checks]
 
     def close(self, pull):
         edit(pull, b"state: open", b"state: closed")
@@ -71,8 +84,8 @@ class PersonWithAnEditor:
 
 class TestLocalForge(ForgeConformance):
     @pytest.fixture
-    def maintainer(self):
-        return PersonWithAnEditor()
+    def maintainer(self, forge, tmp_path):
+        return PersonWithAnEditor(tmp_path)
 
 
 def test_a_pull_request_is_a_readable_file(forge, pull, tmp_path):

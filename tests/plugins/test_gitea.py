@@ -250,3 +250,15 @@ def test_requests_and_replies_keep_to_the_contract(gitea, tracker, forge):
     assert forge.open_pull_request(REQUEST) == forge.open_pull_request(REQUEST)
 
     assert contract_violations(gitea.exchanges) == []
+
+
+@pytest.mark.parametrize("path", ["*/timeline", "*/assignees"])
+def test_a_refusal_to_tell_who_wrote_is_a_doubt_and_an_outage_is_raised(gitea, tracker, path):
+    gitea.fail("GET", path, 403)
+    vetting = tracker.vet(tracker.fetch("1"))
+    assert "(403)" in vetting.doubt
+    assert vetting.untrusted_attachments == {"a-uuid"}
+
+    gitea.fail("GET", path, 503)
+    with pytest.raises(OutageError):
+        tracker.vet(tracker.fetch("1"))

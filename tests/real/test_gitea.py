@@ -1,6 +1,7 @@
 """The Gitea forge and tracker, against a real Gitea."""
 
 import json
+import time
 import uuid
 from urllib.parse import parse_qs, urlsplit
 
@@ -9,7 +10,7 @@ import requests
 from devbot_gitea.forge import GiteaForge
 from devbot_gitea.tracker import GiteaTracker
 
-from devbot.api import AdapterContext, ConfigError, CredentialError, NewPullRequest, Remote
+from devbot.api import AdapterContext, ConfigError, CredentialError, NewPullRequest, Remote, Vetting
 from devbot.testing.forges import ForgeConformance
 from devbot.testing.trackers import SampleTicket, TrackerConformance
 from tests.fakes.gitea import contract_violations
@@ -90,6 +91,13 @@ class Maintainer:
 
     def labels_on(self, pull):
         return self._repository.labels_on(pull.number)
+
+    def tip(self, branch):
+        return self._repository("GET", f"/branches/{branch}")["commit"]["id"]
+
+    def statuses_on(self, commit):
+        every = self._repository("GET", f"/statuses/{commit}?sort=leastindex")
+        return [(each["context"], each["status"]) for each in sorted(every, key=lambda s: s["id"])]
 
     def reviewers_of(self, pull):
         now = self._repository("GET", f"/pulls/{pull.number}")
@@ -179,6 +187,58 @@ def test_a_team_that_only_reads_is_not_heard(gitea, shared, tracker):
     gitea.admin("DELETE", f"/teams/{team['id']}")
 
     assert heard == ["maintainer", "admin"]
+
+
+def next_second():
+    """Gitea's times count whole seconds."""
+    time.sleep(1.05 - time.time() % 1)
+
+
+def test_a_writers_label_vouches_for_what_an_outsider_had_said(gitea, context_of):
+    repository = gitea.repository(auto_init=False)
+    tracker = GiteaTracker(context_of(repository))
+    number, alex = repository.issue(by=gitea.reporter), gitea.reporter
+    issue, files = f"/issues/{number}", {"attachment": ("a.txt", b"A file")}
+
+    def vet():
+        return tracker.vet(tracker.fetch(str(number)))
+
+    def vouch():
+        next_second()
+        repository("POST", f"{issue}/labels", {"labels": [repository.label(uuid.uuid4().hex)]})
+
+    seen, edited = (repository.comment(number, "Harmless.", by=alex) for _ in range(2))
+    tracker.move(tracker.fetch(str(number)), "In Progress")
+    assert "reporter" in vet().doubt
+    assert vet().untrusted_comments == {str(seen), str(edited)}
+
+    vouch()
+    next_second()
+    late = repository.comment(number, "More.", by=alex)
+    repository("PATCH", f"/issues/comments/{edited}", {"body": "Less so."}, by=alex)
+    assert vet() == Vetting(untrusted_comments={str(edited), str(late)})
+
+    for change in ({"body": "Other words."}, {"title": "Another title"}):
+        repository("PATCH", issue, change, by=alex)
+        repository.comment(number, "This hides nothing.")
+        assert "reporter" in vet().doubt
+        vouch()
+        assert vet() == Vetting()
+
+    file = repository("POST", f"{issue}/assets", files=files, by=alex)
+    assert vet().untrusted_attachments == {file["uuid"]}
+
+
+def test_in_a_private_repository_any_change_after_the_label_counts(gitea, shared, tracker):
+    number = shared.issue(by=gitea.reporter)
+    label = shared.label("approved")
+    next_second()
+    shared("POST", f"/issues/{number}/labels", {"labels": [label]})
+    assert tracker.vet(tracker.fetch(str(number))) == Vetting()
+
+    next_second()
+    shared("PATCH", f"/issues/{number}", {"body": "Other words."}, by=gitea.reporter)
+    assert "does not tell when" in tracker.vet(tracker.fetch(str(number))).doubt
 
 
 def test_a_persons_repository_works_too(gitea, context_of):

@@ -37,6 +37,7 @@ def tracker(github, tracker_with):
 class TestGitHubTracker(TrackerConformance):
     @pytest.fixture
     def ticket(self, github, issue):
+        issue.author = "maya"
         issue.body += f"\n\n![Screenshot]({github.add_upload(b'PNG')})"
         github.add_issue("Another")
         url = github.url_of(issue)

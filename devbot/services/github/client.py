@@ -1,17 +1,17 @@
 """One GitHub repository, with the comments and labels that issues and pull requests have alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from github import GithubException
 from github.Repository import Repository
 
 from devbot.core.adapters import AdapterContext
-from devbot.core.errors import ConfigError, NotFoundError
+from devbot.core.errors import ConfigError, NotFoundError, ServiceError
 from devbot.core.tracker import Comment
 from devbot.services.github.credentials import find_credential
 from devbot.services.github.target import site_of
@@ -20,6 +20,7 @@ from devbot.services.github.transport import connect, reason, translated
 T = TypeVar("T")
 
 MAX_BODY_LENGTH = 65_536
+MAX_PAGES = 100
 
 GHOST = "ghost"
 """The login that stands in for every deleted account."""
@@ -71,6 +72,30 @@ class Client:
         """Prove that the credential reaches the repository, and name both."""
         return f"{self.name} on {self.site.name}, as {self.account}"
 
+    def call(self, aim: str, verb: str, path: str, body: object = None, **query: str | int) -> Any:
+        """Send a request to a path under the repository's, and return the reply's JSON."""
+        send, url = self.github.requester.requestJsonAndCheck, f"/repos/{self.name}{path}"
+        return self.attempt(aim, lambda: send(verb, url, query or None, input=body))[1]
+
+    def pages(self, aim: str, path: str, key: str, **query: str) -> Iterator[Any]:
+        """Yield the items of a list that comes under `key`, beside its `total_count`."""
+        for page in range(1, MAX_PAGES + 1):
+            reply = self.call(aim, "GET", path, per_page=100, page=page, **query)
+            yield from reply[key]
+            if not reply[key] or page * 100 >= reply["total_count"]:
+                return
+        raise ServiceError(f"Could not {aim}: there are more than {MAX_PAGES} pages.")
+
+    def can_write(self, login: str) -> bool:
+        """Ask whether an account may push. A refusal to tell is raised."""
+        # A comment's `author_association` calls readers and triagers members and collaborators too.
+        aim = f"learn whether {login} can write to {self.name}"
+        try:
+            reply = self.call(aim, "GET", f"/collaborators/{quote(login, safe='')}/permission")
+        except NotFoundError:
+            return False
+        return reply["permission"] in ("admin", "write")
+
     def comments(self, number: int) -> list[Comment]:
         """Read everyone's comments on an issue or a pull request, oldest first."""
         posted = self.attempt(
@@ -112,11 +137,8 @@ class Client:
             self._change_labels("DELETE", number, f"/{quote(label, safe='')}")
 
     def _change_labels(self, verb: str, number: int, rest: str = "", body: object = None) -> None:
-        path = f"/repos/{self.name}/issues/{number}/labels{rest}"
-        self.attempt(
-            f"change the labels of {self.name}#{number}",
-            lambda: self.github.requester.requestJsonAndCheck(verb, path, input=body),
-        )
+        aim = f"change the labels of {self.name}#{number}"
+        self.call(aim, verb, f"/issues/{number}/labels{rest}", body)
 
     def _ask_account(self) -> str:
         try:

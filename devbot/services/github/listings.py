@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from github import GithubException
-
 from devbot.core.priorities import priority_from_labels
 from devbot.core.tracker import Listing
+from devbot.services.github import graphql
 from devbot.services.github.client import Client
 
 BATCH = 100
@@ -85,23 +84,7 @@ def open_blockers(client: Client, numbers: Sequence[int]) -> dict[int, list[str]
 
 def _ask(client: Client, numbers: Sequence[int], fields: str) -> dict[int, Any]:
     issues = " ".join(f"i{number}: issue(number: {number}) {{ {fields} }}" for number in numbers)
-    query = (
-        "query($owner: String!, $name: String!) "
-        f"{{ repository(owner: $owner, name: $name) {{ {issues} }} }}"
-    )
-    owner, name = client.name.split("/")
-
-    def send() -> Any:
-        try:
-            return client.github.requester.graphql_query(query, {"owner": owner, "name": name})[1]
-        except GithubException as error:
-            errors = error.data.get("errors") if isinstance(error.data, dict) else None
-            if not errors or not all(map(_is_an_absence, errors)):
-                raise
-            return error.data
-
-    reply = client.attempt(f"read issues of {client.name}", send)
-    found = (reply.get("data") or {}).get("repository") or {}
+    found = graphql.ask(client, f"read issues of {client.name}", issues, harmless=_is_an_absence)
     return {int(alias[1:]): issue for alias, issue in found.items() if issue}
 
 

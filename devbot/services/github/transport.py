@@ -87,16 +87,17 @@ def _refusal(error: GithubException, failed: str, source: str) -> DevbotError:
 
     if (wait := _rate_limit_wait(error)) is not None:
         return OutageError(cause, f"Try again in {wait:.0f} s.", retry_after=wait)
-    if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+    # GraphQL reports its own faults and time-outs inside a 200, and only this wording tells.
+    if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR or "Something went wrong while" in said:
         return OutageError(cause, "Try again later.", retry_after=_stated_wait(error.headers or {}))
 
     match error.status:
         case HTTPStatus.UNAUTHORIZED:
             return CredentialError(cause, f"Replace {source}: it is wrong, expired or revoked.")
         case HTTPStatus.FORBIDDEN:
-            return CredentialError(
-                cause, f"Give {source} write access to contents, issues and pull requests."
-            )
+            needed = (error.headers or {}).get("x-accepted-github-permissions")
+            usual = "write access to contents, issues and pull requests"
+            return CredentialError(cause, f"Give {source} {one_line(needed or usual)}.")
         case HTTPStatus.NOT_FOUND | HTTPStatus.GONE:
             return NotFoundError(cause, f"Check that it exists, and that {source} can see it.")
     return ServiceError(cause, "Correct what GitHub objects to, and try again.")

@@ -22,6 +22,14 @@ class User(Reply):
 
     id: str | None = Field(None, validation_alias=AliasChoices("accountId", "key", "name"))
     display_name: str | None = None
+    account_type: str | None = None
+    """On Cloud: `atlassian`, `app` or `customer`."""
+
+
+class Profile(Reply):
+    """An account, with the number of Jira's products that it may use."""
+
+    licences: int = Field(0, validation_alias=AliasPath("applicationRoles", "size"))
 
 
 class Named(Reply):
@@ -34,6 +42,12 @@ class Keyed(Reply):
     """A project or an issue."""
 
     key: str
+
+
+class Project(Keyed):
+    """Where an issue is."""
+
+    project_type_key: str | None = None
 
 
 class Status(Named):
@@ -69,6 +83,8 @@ class File(Reply):
     filename: str
     content: str
     size: int | None = None
+    author: User | None = None
+    created: datetime | None = None
 
 
 class Fields(Reply):
@@ -77,11 +93,13 @@ class Fields(Reply):
     summary: str | None = None
     description: Body | None = None
     status: Status | None = None
-    project: Keyed | None = None
+    project: Project | None = None
     issuetype: Named | None = None
+    creator: User | None = None
     reporter: User | None = None
     labels: tuple[str, ...] | None = None
     attachment: tuple[File, ...] | None = None
+    comment: "CommentPage | None" = None
     priority: Priority | None = None
     components: tuple[Named, ...] | None = None
     issuelinks: tuple[Link, ...] | None = None
@@ -94,10 +112,47 @@ class Fields(Reply):
         return self.status is not None and self.status.category == "done"
 
 
+class ChangedField(Reply):
+    """One field, before and after."""
+
+    field: str
+    from_string: str | None = None
+    to_string: str | None = None
+
+
+class Change(Reply):
+    """What somebody did to a ticket at one time."""
+
+    author: User | None = None
+    created: datetime
+    items: tuple[ChangedField, ...] = ()
+
+    def touches(self, field: str) -> bool:
+        """Say whether that field changed."""
+        return any(item.field.lower() == field for item in self.items)
+
+    @property
+    def adds_a_label(self) -> bool:
+        """Whether the ticket gained a label. None has a space in it."""
+        return any(
+            {*(item.to_string or "").split()} - {*(item.from_string or "").split()}
+            for item in self.items
+            if item.field == "labels"
+        )
+
+
+class Changelog(Reply):
+    """Some of a ticket's history."""
+
+    changes: tuple[Change, ...] = Field((), validation_alias=AliasChoices("histories", "values"))
+    total: int = 0
+
+
 class Issue(Keyed):
     """A ticket."""
 
     fields: Fields
+    changelog: Changelog | None = None
 
 
 class IssueComment(Reply):
@@ -107,6 +162,8 @@ class IssueComment(Reply):
     author: User | None = None
     body: Body | None = None
     created: datetime | None = None
+    update_author: User | None = None
+    updated: datetime | None = None
 
 
 class CommentPage(Reply):

@@ -7,8 +7,9 @@ from devbot.core import limits
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, ServiceError
 from devbot.core.text import listed, one_line
-from devbot.core.tracker import Attachment, Comment, Listing, Task, same_status
+from devbot.core.tracker import Attachment, Comment, Listing, Task, Vetting, same_status
 from devbot.trackers.jira import listings, replies
+from devbot.trackers.jira.authorship import Authorship
 from devbot.trackers.jira.client import Client
 from devbot.trackers.jira.markup.body import MAX_MARKDOWN_LENGTH, to_adf, to_markdown, to_wiki
 from devbot.trackers.jira.site import Site
@@ -77,6 +78,11 @@ class JiraTracker:
         if listing.key not in self._blockers:
             return listings.open_blockers(self._issue(listing.key, "issuelinks"))
         return self._blockers[listing.key]
+
+    def vet(self, task: Task) -> Vetting:
+        """Read the ticket's history, and ask about each person who may be a customer."""
+        authorship = Authorship(self._client, self._sign_in(), is_cloud=self._site.is_cloud)
+        return authorship.vet(task, lambda: self._posts(task.key))
 
     def download(self, attachment: Attachment) -> Iterator[bytes]:
         """Stream an attachment. Only the site's own origin gets the credential."""
@@ -166,21 +172,27 @@ class JiraTracker:
         return self._client.read(replies.Issue, f"issue/{key}", f"read {key}", fields=fields)
 
     def _comments(self, key: str) -> tuple[Comment, ...]:
-        path, doing = f"issue/{key}/comment", f"read the comments of {key}"
         account = self._sign_in()
-        comments: list[Comment] = []
-        while True:
-            page = self._client.read(
-                replies.CommentPage, path, doing, startAt=len(comments), maxResults=_PAGE
-            )
-            comments += [_comment(comment, account) for comment in page.comments]
-            if sum(len(comment.body.encode()) for comment in comments) > limits.TICKET_BYTES:
+        comments, size = [], 0
+        for post in self._posts(key):
+            comments.append(_comment(post, account))
+            if (size := size + len(comments[-1].body.encode())) > limits.TICKET_BYTES:
                 raise ConfigError(
                     f"{key} is over the limit of {limits.TICKET_BYTES // limits.MIB} MiB of text.",
                     "Describe the work in a new ticket.",
                 )
-            if not page.comments or len(comments) >= page.total:
-                return tuple(comments)
+        return tuple(comments)
+
+    def _posts(self, key: str) -> Iterator[replies.IssueComment]:
+        path, doing, seen = f"issue/{key}/comment", f"read the comments of {key}", 0
+        while True:
+            page = self._client.read(
+                replies.CommentPage, path, doing, startAt=seen, maxResults=_PAGE
+            )
+            yield from page.comments
+            seen += len(page.comments)
+            if not page.comments or seen >= page.total:
+                return
 
 
 def _comment(comment: replies.IssueComment, account: replies.User) -> Comment:

@@ -11,7 +11,7 @@ from devbot.core import limits
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, NotFoundError
 from devbot.core.text import slug
-from devbot.core.tracker import Attachment, Comment, Listing, Task, same_status
+from devbot.core.tracker import Attachment, Comment, Listing, Task, Vetting, same_status
 from devbot.trackers.markdown.files import read_text, write_text
 from devbot.trackers.markdown.folder import Folder
 from devbot.trackers.markdown.front_matter import FrontMatter
@@ -78,6 +78,10 @@ class MarkdownTracker:
                 if not other or not other.closed:
                     blockers.append(other.key if other else name)
         return [*dict.fromkeys(blockers)]
+
+    def vet(self, task: Task) -> Vetting:
+        """Trust it: the files are the operator's own."""
+        return Vetting()
 
     def download(self, attachment: Attachment) -> Iterator[bytes]:
         """Stream an embedded image from beside the ticket."""

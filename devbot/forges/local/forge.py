@@ -1,28 +1,25 @@
-"""The forge of a remote that is a path: each pull request is a Markdown file."""
+"""The `local` forge."""
 
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self
 
-import yaml
 from filelock import FileLock, Timeout
-from pydantic import ConfigDict, Field, ValidationError
 
 from devbot.core import limits
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, NotFoundError, OutageError, ServiceError
-from devbot.core.forge import Forge, GitLogin, NewPullRequest, PullRequest
+from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.remote import Remote
 from devbot.core.text import one_line, slug
 from devbot.core.tracker import Comment
-from devbot.core.value import Value
+from devbot.forges.local.branches import Branches
+from devbot.forges.local.files import CheckFile, CommentFile, PullRequestFile
 
 _ACCOUNT = "devbot"
-_FRONT_MATTER = re.compile(r"---\r?\n(.*?)^---(?:\r?\n|\Z)(?:\r?\n)?", re.DOTALL | re.MULTILINE)
 
 
 def create(context: AdapterContext) -> Forge:
@@ -33,7 +30,8 @@ def create(context: AdapterContext) -> Forge:
     address = str(Path(remote.path).resolve()) if remote.scheme == "file" else remote.url
     name = slug(Path(address.removesuffix(".git")).name) or "remote"
     digest = hashlib.sha256(address.encode(errors="replace")).hexdigest()[:8]
-    return LocalForge(remote, context.home.absolute() / "pull-requests" / f"{name}-{digest}")
+    folder = context.home.absolute() / "pull-requests" / f"{name}-{digest}"
+    return LocalForge(remote, folder, Branches(remote, context.cwd, context.env))
 
 
 class LocalForge:
@@ -41,15 +39,15 @@ class LocalForge:
 
     max_body_length = limits.MIB
 
-    def __init__(self, remote: Remote, folder: Path) -> None:
+    def __init__(self, remote: Remote, folder: Path, branches: Branches) -> None:
         self._remote = remote
         self._folder = folder
+        self._branches = branches
 
     def check(self) -> str:
         """Prove that the remote is there, and say where its pull requests go."""
         path = self._remote.path
-        # Git finds `name.git` for a remote written as `name`.
-        if self._remote.scheme == "file" and not any(Path(path + s).exists() for s in ("", ".git")):
+        if self._remote.scheme == "file" and not self._branches.folder:
             raise NotFoundError(
                 f"The remote {path} does not exist.", "Correct it with `git remote set-url`."
             )
@@ -69,11 +67,12 @@ class LocalForge:
         stretch = max(re.findall(r"[A-Za-z0-9/_.-]*", branch), key=len).encode()
         likely = (n for n in self._numbers("") if stretch in self._path(n).read_bytes())
         every = map(self._pull_request, likely)
-        return max(
+        latest = max(
             (found for found in every if found.branch == branch),
             key=lambda found: (found.state == "open", found.number),
             default=None,
         )
+        return latest and _at_its_tip(latest, self._branches.tips())
 
     def open_pull_request(self, request: NewPullRequest) -> PullRequest:
         """Write a new pull request, unless the branch has an open one."""
@@ -81,7 +80,9 @@ class LocalForge:
             if (found := self.find_pull_request(request.branch)) and found.state == "open":
                 return found
             number = max(self._numbers(""), default=0) + 1
-            _PullRequestFile(number=number, **request.model_dump()).write(self._path(number))
+            head = (self._branches.tips() or {}).get(request.branch)
+            file = PullRequestFile(number=number, head=head, **request.model_dump())
+            file.write(self._path(number))
         return self._pull_request(number)
 
     def edit_body(self, pull_request: PullRequest, body: str) -> None:
@@ -99,10 +100,28 @@ class LocalForge:
         with self._editing(pull_request) as file:
             file.reviewers = list(dict.fromkeys([*file.reviewers, *reviewers]))
 
+    def set_status(self, commit: str, status: CommitStatus) -> None:
+        """Write the status as one of the commit's checks."""
+        digest = hashlib.sha256(status.context.encode(errors="replace")).hexdigest()[:8]
+        path = self._checks_folder(commit) / f"{slug(status.context)}-{digest}.md"
+        file = CheckFile(
+            name=status.context,
+            state="passed" if status.state == "success" else "failed",
+            summary=status.description,
+            url=status.url,
+            body="",
+        )
+        with self._locked():
+            with suppress(NotFoundError, ServiceError):
+                if CheckFile.read(path) == file:
+                    return
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file.write(path)
+
     def comments(self, pull_request: PullRequest) -> Sequence[Comment]:
         """Read the comment files, in the order of their numbers."""
         stem = _comment_stem(pull_request)
-        files = {n: _CommentFile.read(self._path(f"{stem}{n}")) for n in self._numbers(stem)}
+        files = {n: CommentFile.read(self._path(f"{stem}{n}")) for n in self._numbers(stem)}
         return [
             Comment(
                 id=str(number),
@@ -120,7 +139,7 @@ class LocalForge:
         with self._locked():
             number = max(self._numbers(stem), default=0) + 1
             now = datetime.now(UTC).replace(microsecond=0)
-            file = _CommentFile(author=_ACCOUNT, created=now, body=markdown)
+            file = CommentFile(author=_ACCOUNT, created=now, body=markdown)
             file.write(self._path(f"{stem}{number}"))
         return str(number)
 
@@ -128,12 +147,17 @@ class LocalForge:
         """Replace a comment's text."""
         path = self._path(_comment_stem(pull_request) + comment_id)
         with self._locked():
-            file = _CommentFile.read(path)
+            file = CommentFile.read(path)
             file.body = markdown
             file.write(path)
 
     def _path(self, stem: int | str) -> Path:
         return self._folder / f"{stem}.md"
+
+    def _checks_folder(self, commit: str) -> Path:
+        if not re.fullmatch("[0-9a-f]{40,64}", commit):
+            raise NotFoundError(f"'{one_line(commit)}' is not a commit's full hash.")
+        return self._folder / "checks" / commit
 
     def _numbers(self, prefix: str) -> list[int]:
         ends = (path.stem.removeprefix(prefix) for path in self._folder.glob(f"{prefix}*.md"))
@@ -141,14 +165,14 @@ class LocalForge:
 
     def _pull_request(self, number: int) -> PullRequest:
         path = self._path(number)
-        fields = dict(_PullRequestFile.read(path))
+        fields = dict(PullRequestFile.read(path))
         return PullRequest.model_validate(fields | {"number": number, "url": path.as_uri()})
 
     @contextmanager
-    def _editing(self, pull_request: PullRequest) -> Iterator["_PullRequestFile"]:
+    def _editing(self, pull_request: PullRequest) -> Iterator[PullRequestFile]:
         path = self._path(pull_request.number)
         with self._locked():
-            file = _PullRequestFile.read(path)
+            file = PullRequestFile.read(path)
             yield file
             file.write(path)
 
@@ -167,53 +191,8 @@ class LocalForge:
             ) from error
 
 
-class _File(Value):
-    """A Markdown body under YAML front matter. Keys that a person adds are kept."""
-
-    model_config = ConfigDict(frozen=False, extra="allow", coerce_numbers_to_str=True)
-
-    body: str
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            text = path.read_bytes().decode("utf-8-sig")
-            front = _FRONT_MATTER.match(text)
-            fields = (yaml.safe_load(front[1]) if front else None) or {}
-            return cls.model_validate({**fields, "body": text[front.end() if front else 0 :]})
-        except FileNotFoundError:
-            raise NotFoundError(f"{path} does not exist.") from None
-        except ValidationError as error:
-            problem = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
-        except UnicodeDecodeError:
-            problem = "it is not UTF-8"
-        except (yaml.YAMLError, TypeError, ValueError) as error:
-            problem = f"its front matter is not a YAML mapping ({one_line(str(error))})"
-        raise ServiceError(f"Cannot read {path}: {problem}.", "Correct the file, or delete it.")
-
-    def write(self, path: Path) -> None:
-        fields = self.model_dump(exclude={"body"})
-        front = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=limits.KIB)
-        # Readers take no lock, so a file appears whole. Writers hold it, so one name serves all.
-        unfinished = path.with_name(".unfinished")
-        unfinished.write_bytes(f"---\n{front}---\n\n{self.body}".encode(errors="replace"))
-        unfinished.replace(path)
-
-
-class _PullRequestFile(_File):
-    number: int
-    title: str
-    branch: str
-    base: str
-    state: Literal["open", "closed", "merged"] = "open"
-    draft: bool = False
-    labels: list[str] = Field(default_factory=list)
-    reviewers: list[str] = Field(default_factory=list)
-
-
-class _CommentFile(_File):
-    author: str = "unknown"
-    created: datetime | None = None
+def _at_its_tip(pull: PullRequest, tips: dict[str, str] | None) -> PullRequest:
+    return pull.model_copy(update={"head": (tips or {}).get(pull.branch, pull.head)})
 
 
 def _comment_stem(pull_request: PullRequest) -> str:
