@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Self
 
 from devbot.core.work import Change
@@ -90,6 +90,7 @@ class Difference:
             self._date(theirs, _next_second())
             yield
         finally:
+            self._unlink_folders(tops)
             for top in absent:
                 delete(worktree.path / top)
             git_dir.bring_back()
@@ -109,6 +110,12 @@ class Difference:
         lineages = ([*reversed([*_folders_of(each.path)]), each.path] for each in changes)
         return {next((top for top in line if top not in shared), line[-1]) for line in lineages}
 
+    def _unlink_folders(self, paths: Iterable[str]) -> None:
+        """Remove what a command put in the place of their folders. A link could lead anywhere."""
+        for folder in (self.worktree.path / name for name in sorted(_folders(paths))):
+            if folder.is_symlink() or not folder.is_dir():
+                delete(folder)
+
     def _check_out(self, paths: list[str]) -> None:
         with tempfile.TemporaryDirectory(dir=self.worktree.git_dir.path) as folder:
             git = self.worktree.git.with_env({"GIT_INDEX_FILE": f"{folder}/index"})
@@ -116,11 +123,9 @@ class Difference:
             git("checkout-index", "--force", "-z", "--stdin", stdin=nul_separated(paths))
 
     def _date(self, paths: Iterable[str], moment: float) -> None:
-        root = self.worktree.path.resolve()
-        for file in (root / path for path in paths):
-            with suppress(OSError):
-                if Path(os.path.realpath(file.parent)).is_relative_to(root):
-                    os.utime(file, (moment, moment), follow_symlinks=False)
+        for path in paths:
+            with suppress(FileNotFoundError):
+                os.utime(self.worktree.path / path, (moment, moment), follow_symlinks=False)
 
     @cached_property
     def _before(self) -> dict[str, set[str]]:

@@ -3,12 +3,16 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from devbot.core import limits
 from devbot.core.agent import Exit
 from devbot.core.markup import fenced
-from devbot.core.text import one_line, plain, tail
+from devbot.core.text import listed, one_line, plain, tail
+
+_MOST_DETAILED = 5
+_MOST_NAMED = 30
+_DETAIL_CHARACTERS = 1200
 
 _COMPLAINT = re.compile(
     r"(?i:\b(fail(s|ed|ure)?|errors?|fatal|panic(ked)?|not ok|not found|cannot|no such)\b)"
@@ -40,6 +44,25 @@ def how_it_ended(ended: Exit, timeout: float | None) -> str:
     if ended.timed_out:
         return f"was stopped at its time limit of {timeout or limits.COMMAND_SECONDS:g} s"
     return f"exited with {ended.code}"
+
+
+def failing_tests(failures: Mapping[str, str], on_base: Collection[str]) -> str:
+    """Name the failing tests, and show what the first few said. The change's own come first."""
+    new = [name for name in failures if name not in on_base]
+    parts = [f"Failing: {listed(new, _MOST_NAMED)}."] if new else []
+    if on_base:
+        names = listed(on_base, _MOST_NAMED)
+        parts.append(f"Failing on the base too, so not caused by this change: {names}.")
+    details = (f"{name}\n{_ends(failures[name])}" for name in [*new, *on_base][:_MOST_DETAILED])
+    return "\n\n".join([*parts, *(fenced(each.strip()) for each in details)])
+
+
+def _ends(text: str) -> str:
+    """Drop a long text's middle: Java puts the cause first, and Python last."""
+    if len(text) <= _DETAIL_CHARACTERS:
+        return text
+    half = _DETAIL_CHARACTERS // 2
+    return f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
 def adds_nothing(failure: Exit, earlier: Exit, arguments: Collection[str] = ()) -> bool:
