@@ -63,6 +63,7 @@ def _show(done: "Initialised", terminal: "Terminal") -> None:
     row("Found", ", ".join(done.found))
     row("Set-up", done.setup)
     row("Tests", "\n".join(done.checks.values()))
+    row("Gates", ", ".join(done.gates))
     for file in done.files:
         style = "yellow" if file.action == "kept" else "green"
         row(file.action.capitalize(), str(file.path), style)

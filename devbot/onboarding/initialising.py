@@ -8,7 +8,7 @@ from devbot.config.environment import ENV_FILE
 from devbot.core.errors import ConfigError
 from devbot.core.value import Value
 from devbot.git.repository import Repository
-from devbot.onboarding.scaffold import Written, has_settings, write_scaffold
+from devbot.onboarding.scaffold import Written, gates_of, has_settings, write_scaffold
 from devbot.onboarding.toolchains import Commands, detect
 from devbot.onboarding.toolchains.toolchain import Toolchain, Tree
 
@@ -20,6 +20,7 @@ class Initialised(Value):
     found: tuple[str, ...]
     setup: str | None
     checks: dict[str, str]
+    gates: tuple[str, ...]
     files: tuple[Written, ...]
     warnings: tuple[str, ...]
 
@@ -44,6 +45,7 @@ def initialise(
         found=tuple(each.label for each in toolchains),
         setup=commands.setup,
         checks=commands.checks,
+        gates=gates_of(commands) if is_new else (),
         files=tuple(files),
         warnings=tuple(warnings),
     )
@@ -63,7 +65,7 @@ def _missing(
 ) -> Iterator[str]:
     if not commands.checks:
         yield (
-            "There is no test command, so only an agent will judge the work. "
+            "There is no test command, so nothing will run the work. "
             'Add one after commit: {"use": "check", "command": "..."}'
         )
     words = " ".join([commands.setup or "", *commands.checks.values()]).split()

@@ -51,17 +51,25 @@ def write_scaffold(repository: Repository, commands: Commands) -> list[Written]:
         ) from None
 
 
+def gates_of(commands: Commands) -> tuple[str, ...]:
+    """Name the kinds of gate that the settings will have, in order."""
+    return ("guard", *(("check", "prove") if commands.checks else ()), "verify")
+
+
 def _settings(commands: Commands) -> dict[str, Any]:
     checks = [
         {"use": "check", "id": name, "command": command}
         for name, command in commands.checks.items()
     ]
+    # It only warns, since a refactoring has nothing to prove.
+    proof = [{"use": "prove", "command": commands.proof, "onFail": "warn"}] if checks else []
+    first = [{"use": name} for name in ("implement", "commit", "guard")]
     # The review's fixes would make an earlier verdict stale, and it would be paid for twice.
     last = [{"use": name} for name in ("auto-review", "verify", "finalize")]
     return {
         "$schema": f"./{SCHEMA_FILE.name}",
         **({"setup": commands.setup} if commands.setup else {}),
-        "pipeline": {"steps": [{"use": "implement"}, {"use": "commit"}, *checks, *last]},
+        "pipeline": {"steps": [*first, *checks, *proof, *last]},
     }
 
 

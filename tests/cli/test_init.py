@@ -38,7 +38,8 @@ def test_make_sets_up_and_judges_a_fresh_worktree(project):
     assert project.devbot("init", "--yes").code == 0
     result = project.deliver()
 
-    assert (result.outcome.status, result.outcome.warnings) == ("delivered", ())
+    assert result.outcome.status == "delivered"
+    assert ["no test file" in warning for warning in result.outcome.warnings] == [True]
     assert checks_in(result) == ["tests:fail", "tests:continue"]
 
 
@@ -66,6 +67,14 @@ def test_from_a_subfolder_with_no_terminal_it_writes_valid_files_at_the_root(pro
     folder, settings = project.checkout / ".devbot", settings_of(project)
     assert "go test ./..." in result.stdout
     assert "devbot doctor" in result.stdout
+    assert "guard, check, prove, verify" in result.stdout
+    assert [(step["use"], step.get("onFail")) for step in settings["pipeline"]["steps"][2:-1]] == [
+        ("guard", None),
+        ("check", None),
+        ("prove", "warn"),
+        ("auto-review", None),
+        ("verify", None),
+    ]
     validate(settings, json.loads((folder / settings["$schema"]).read_text()))
     assert project.devbot("pipeline", "check").code == 0
     assert (folder / ".env").stat().st_mode & 0o777 == 0o600
@@ -157,4 +166,4 @@ def test_at_a_terminal_each_command_can_be_accepted_changed_or_dropped(project):
     settings = settings_of(project)
     checks = [step["command"] for step in settings["pipeline"]["steps"] if "command" in step]
     assert settings["setup"] == "go mod download && cargo fetch"
-    assert checks == ["go test -race ./..."]
+    assert checks == ["go test -race ./...", "go test -race {tests}"]

@@ -174,3 +174,17 @@ def test_a_lock_file_that_a_worktree_would_lack_is_not_relied_on(commands_for):
 def test_a_broken_manifest_is_named(commands_for, name, text):
     with pytest.raises(ConfigError, match=name):
         commands_for({name: text})
+
+
+@pytest.mark.parametrize(
+    ("checks", "proof"),
+    [
+        (["uv run python -m pytest"], "uv run python -m pytest {tests}"),
+        (["go test -race ./..."], "go test -race {tests}"),
+        (["(cd api && python -m pytest)"], "(cd api && python -m pytest)"),
+        (["cargo test", "cd web; npm test"], "( cargo test ) && ( cd web; npm test )"),
+        ([], None),
+    ],
+)
+def test_prove_names_the_changed_tests_only_to_runners_that_take_them(checks, proof):
+    assert Commands(None, {str(n): each for n, each in enumerate(checks)}).proof == proof

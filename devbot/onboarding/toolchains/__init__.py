@@ -28,6 +28,20 @@ class Commands:
             checks[f"{name}-tests" if len(tests) > 1 else "tests"] = command
         return cls(" && ".join(setups) or None, checks)
 
+    @property
+    def proof(self) -> str | None:
+        """The command for `prove`: only the changed tests where the runner takes them, or all."""
+        match list(self.checks.values()):
+            case [only] if only.endswith(" -m pytest"):
+                return f"{only} {{tests}}"
+            case [only] if only.startswith("go test ") and only.endswith(" ./..."):
+                return only.removesuffix("./...") + "{tests}"
+            case [only]:
+                return only
+            case several:
+                # Each in a shell of its own, as it is in its check.
+                return " && ".join(f"( {each} )" for each in several) or None
+
 
 def detect(tree: Tree) -> list[Toolchain]:
     """Return each toolchain that the project uses."""
