@@ -11,7 +11,12 @@ demo: $(READY)
 	$(BIN)/devbot demo
 
 test: $(READY)
-	$(BIN)/pytest --quiet --numprocesses=$(JOBS) --dist=worksteal
+	$(BIN)/pytest --quiet --numprocesses=$(JOBS) --dist=worksteal -m 'not slow'
+
+test-slow: $(READY)
+	$(BIN)/pytest --quiet --numprocesses=$(JOBS) --dist=worksteal -m slow
+
+.PHONY: test-slow
 
 examples: $(READY)
 	$(BIN)/pytest --numprocesses=auto examples
