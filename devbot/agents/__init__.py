@@ -1,7 +1,10 @@
 """The built-in agents. With none named, the first one that is installed is used."""
 
+from collections.abc import Mapping
+
 from devbot.agents.program import find_program
 from devbot.core.adapters import AgentSpec, hookimpl, lazy
+from devbot.core.agent import AgentState
 
 COMMAND_VARIABLE = "DEVBOT_AGENT_COMMAND"
 
@@ -14,6 +17,35 @@ CLAUDE_CODE_KEYS = (
     "CLAUDE_CODE_OAUTH_TOKEN",
 )
 CODEX_KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
+
+_CLAUDE_CODE_SETTINGS = (
+    *("settings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "plugins"),
+    *("output-styles", "local"),
+)
+_CODEX_SETTINGS = (
+    *("config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json", "rules", "prompts"),
+    *("agents", "packages"),
+)
+
+
+def _claude_code_state(env: Mapping[str, str]) -> AgentState:
+    moved = env.get("CLAUDE_CONFIG_DIR")
+    folder = moved or "~/.claude"
+    settings = [f"{folder}/{name}" for name in _CLAUDE_CODE_SETTINGS]
+    return AgentState(
+        folders=(folder,),
+        settings=(*settings, f"{moved or '~'}/.claude.json"),
+        login=(f"{folder}/.credentials.json",),
+    )
+
+
+def _codex_state(env: Mapping[str, str]) -> AgentState:
+    folder = env.get("CODEX_HOME") or "~/.codex"
+    return AgentState(
+        folders=(folder,),
+        settings=tuple(f"{folder}/{name}" for name in _CODEX_SETTINGS),
+        login=(f"{folder}/auth.json",),
+    )
 
 
 @hookimpl
@@ -31,6 +63,7 @@ def devbot_agents() -> list[AgentSpec]:
             installed=lambda context: bool(find_program("claude", context)),
             credentials=CLAUDE_CODE_KEYS,
             reports=("usd", "tokens"),
+            state=_claude_code_state,
         ),
         AgentSpec(
             name="codex",
@@ -38,5 +71,6 @@ def devbot_agents() -> list[AgentSpec]:
             installed=lambda context: bool(find_program("codex", context)),
             credentials=CODEX_KEYS,
             reports=("tokens",),
+            state=_codex_state,
         ),
     ]

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devbot.core.agent import Agent, AgentReply, AgentRequest
+from devbot.core.agent import Agent, AgentReply, AgentRequest, AgentState
 from devbot.core.text import one_line, plain
 from devbot.process.launcher import Launch, Launcher
+from devbot.process.sandbox.enclosure import Access
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ChosenAgent:
     """The variables that this agent sees and other agent-written code does not."""
     reports: tuple[str, ...] = ()
     """The budgets that its replies let devbot hold."""
+    state: AgentState = field(default_factory=AgentState)
 
     @property
     def label(self) -> str:
@@ -43,6 +45,9 @@ class ChosenAgent:
             if activity := call.read(line):
                 on_activity(one_line(activity))
 
+        # A key may be a file's name, as GOOGLE_APPLICATION_CREDENTIALS is.
+        key_files = [Path(key) for key in self.keys.values() if key.startswith("/")]
+        state_dirs = [request.state_dir] if request.state_dir else []
         ended = launcher.run(
             Launch(
                 call.argv,
@@ -53,6 +58,7 @@ class ChosenAgent:
                 env={**self.keys, **call.env},
                 on_line=read,
                 is_done=lambda: call.answered,
+                access=Access(self.state, key_files, state_dirs, request.read_only),
             )
         )
 

@@ -1,5 +1,6 @@
 """Claude Code, run as `claude --print` and followed through its stream of events."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,6 +32,9 @@ _READ_ONLY = (
     "--strict-mcp-config",
 )
 
+# It has one for commands only. On Linux that needs bubblewrap too, so it is of use on macOS alone.
+_OWN_SANDBOX = '--settings={"sandbox":{"enabled":true,"allowUnsandboxedCommands":false}}'
+
 _ENV = {
     # With work in the background, the first result would not be the last.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -47,7 +51,16 @@ _INPUT_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputToken
 def create(context: AdapterContext, path: str | None) -> Agent:
     """Find the program, at `path` or on PATH."""
     program = require_program(path or "claude", context, _INSTALL)
-    return ClaudeCode(program, retries=context.env.get(_RETRIES_VARIABLE) or _RETRIES)
+    retries = context.env.get(_RETRIES_VARIABLE) or _RETRIES
+    return ClaudeCode(program, retries, _when_confined(context.env))
+
+
+def _when_confined(env: Mapping[str, str]) -> dict[str, str]:
+    """With no ~/.claude.json to show read-only, it would read one that confined code had made."""
+    home = Path(env.get("HOME", "/"))
+    if env.get("CLAUDE_CONFIG_DIR") or (home / ".claude.json").exists():
+        return {}
+    return {"CLAUDE_CONFIG_DIR": str(home / ".claude")}
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,7 @@ class ClaudeCode:
 
     program: str
     retries: str
+    confined_env: Mapping[str, str]
 
     def begin(self, request: AgentRequest) -> AgentCall:
         """Prepare one call."""
@@ -68,7 +82,11 @@ class ClaudeCode:
             argv.append(f"--max-turns={request.max_turns}")
         if request.budget_usd:
             argv.append(f"--max-budget-usd={max(request.budget_usd, 0.0001):.4f}")
-        return _Call(argv, {**_ENV, _RETRIES_VARIABLE: self.retries}, request.working_dir)
+        if request.sandbox == "own" and sys.platform == "darwin":
+            argv.append(_OWN_SANDBOX)
+        env = {**_ENV, _RETRIES_VARIABLE: self.retries}
+        env |= self.confined_env if request.sandbox == "bwrap" else {}
+        return _Call(argv, env, request.working_dir)
 
 
 @dataclass

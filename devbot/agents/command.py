@@ -39,6 +39,8 @@ class CommandAgent:
     def begin(self, request: AgentRequest) -> AgentCall:
         """Prepare one call."""
         env = {"DEVBOT_TASK_KEY": request.task_key, "DEVBOT_PURPOSE": request.purpose}
+        if request.state_dir:
+            env["DEVBOT_STATE_DIR"] = str(request.state_dir)
         if request.model:
             env["DEVBOT_MODEL"] = request.model
         if request.max_turns:

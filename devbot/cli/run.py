@@ -80,7 +80,7 @@ def run(
     ] = None,
     sandbox: Annotated[
         Literal["auto", "bwrap", "none"] | None,
-        _flag(_AGENT, help="How agent-written code is confined. By default, auto."),
+        _flag(_AGENT, metavar="S", help="auto (the default), bwrap or none: what confines code."),
     ] = None,
     query: Annotated[
         str | None,

@@ -49,6 +49,7 @@ def worker(
 
 
 def _setup(file: Path | None, process: dict[str, str], env_file: Path | None) -> "Setup":
+    from devbot.delivery.confinement import require_sandbox_or_waiver
     from devbot.delivery.premises import Premises
     from devbot.fleet.station import Setup
 
@@ -63,4 +64,6 @@ def _setup(file: Path | None, process: dict[str, str], env_file: Path | None) ->
             f"{workspace.file} does not say which tickets to take.",
             "Set tracker and task_query in [defaults], or add [[sources]] or [[schedules]].",
         )
-    return Setup(premises, parse_task_args(workspace.defaults.worker_task_args, workspace.file))
+    options = parse_task_args(workspace.defaults.worker_task_args, workspace.file)
+    require_sandbox_or_waiver(premises, options)
+    return Setup(premises, options)

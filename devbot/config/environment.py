@@ -80,6 +80,10 @@ class Home:
         """Where a run works."""
         return self.path / "worktrees" / run_id
 
+    def caches(self, repository_id: str) -> Path:
+        """Where package managers keep a repository's downloads, when they are in the sandbox."""
+        return self.path / "caches" / repository_id
+
     def lock(self, name: str) -> Path:
         """The file by which processes take turns at `name`."""
         return self.path / "locks" / f"{name}.lock"

@@ -48,6 +48,14 @@ class Scrubber:
         names = {*keys, *self._passed("DEVBOT_AGENT_PASS_ENV")}
         return {name: self.env[name] for name in names if name in self.env}
 
+    def withheld(self) -> dict[str, str]:
+        """Return the credentials, of which some may name a key's file."""
+        return {
+            name: value
+            for name, value in self.env.items()
+            if self._is_secret(name, value) and not _WAYS_IN.fullmatch(name)
+        }
+
     def secret_values(self) -> list[str]:
         """Return the values that must never be stored, posted or pushed."""
         values = []

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pluggy
 
-from devbot.core.agent import Agent
+from devbot.core.agent import Agent, AgentState
 from devbot.core.errors import CredentialError
 from devbot.core.forge import Forge
 from devbot.core.remote import Remote
@@ -82,6 +82,8 @@ class AgentSpec:
     """Its provider's keys, which this agent is given and nothing else is."""
     reports: tuple[Literal["usd", "tokens"], ...] = ()
     """The figures that its replies have, and so the budgets that can be held."""
+    state: Callable[[Mapping[str, str]], AgentState] = lambda env: AgentState()
+    """Where its settings and login are, in an environment."""
 
 
 def lazy(target: str) -> Callable[..., Any]:

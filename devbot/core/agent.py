@@ -43,6 +43,21 @@ class AgentRequest(Value):
     """What is left of the run's cap, for an agent that can stop itself there."""
     budget_tokens: int | None = None
     """The same, in input and output tokens."""
+    state_dir: Path | None = None
+    """A folder of this agent's own, kept across a run's calls and restarts on one host."""
+    sandbox: Literal["bwrap", "own", "none"] = "none"
+    """What confines the call. `own` asks for the agent's own sandbox, as devbot has none."""
+
+
+class AgentState(Value):
+    """An agent's files, which a sandbox shows to its own calls alone. Paths may start with `~/`."""
+
+    folders: tuple[str, ...] = ()
+    """Where it writes. Each call finds them empty, but for the paths below, and leaves nothing."""
+    settings: tuple[str, ...] = ()
+    """Read-only, since the user's next session would run any hook that was added to them."""
+    login: tuple[str, ...] = ()
+    """Writable for good, so that a token can be renewed. Name nothing that is ever run."""
 
 
 class AgentReply(Value):

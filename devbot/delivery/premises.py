@@ -29,6 +29,7 @@ class Premises:
 
     workspace: Workspace
     env: Mapping[str, str] = field(repr=False)
+    env_file: Path | None = None
 
     @classmethod
     def open(
@@ -36,7 +37,8 @@ class Premises:
     ) -> Self:
         """Read the workspace file, by default the home's. No checkout's env file is read."""
         env = layered(process, cwd=cwd, root=None, env_file=env_file)
-        return cls(Workspace.read(cwd / file if file else Home.of(env, cwd).workspace), env)
+        workspace = Workspace.read(cwd / file if file else Home.of(env, cwd).workspace)
+        return cls(workspace, env, env_file and cwd / env_file)
 
     @property
     def home(self) -> Home:
@@ -50,12 +52,16 @@ class Premises:
         entry, secrets = self.workspace.repo(repo), secrets or Secrets()
         env = self._over(self._for_any_repository, entry)
         clone = Clone(self.home.clone(entry.name), self._url(entry), env)
+        entries: list[Repo | Source] = [*self.workspace.repos, *self.workspace.sources]
+        env_files = [self.env_file, *(self.workspace.locate(each.env_file) for each in entries)]
         return WorkspacePlace(
             cwd=self._folder,
             root=clone.folder,
             env=env,
             repository=clone.repository,
             secrets=secrets,
+            own_files=(self.workspace.file, *filter(None, env_files)),
+            other_envs=(self.env, *(each.env for each in entries)),
             clone=clone,
             given=Assignment(workspace=str(self.workspace.file), repo=entry.name, source=source),
             desk=self.desk(source, secrets) if source else None,

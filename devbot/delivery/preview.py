@@ -60,5 +60,5 @@ def preview(order: Order, place: Workplace) -> Preview:
         pipeline=toolkit.pipeline.ids[1:],
         pipeline_source=configuration.origin,
         agents=tuple(agent.label for agent in toolkit.roster.agents),
-        warnings=tuple(toolkit.pipeline.doubts),
+        warnings=(*toolkit.pipeline.doubts, *toolkit.confinement.choice.doubts),
     )

@@ -9,6 +9,7 @@ from devbot.core.artifact import Uploader
 from devbot.core.errors import ConfigError
 from devbot.core.forge import Forge
 from devbot.core.options import RunOptions
+from devbot.delivery.confinement import Confinement
 from devbot.delivery.holding import fenced
 from devbot.delivery.workplace import Workplace, in_authors_terms
 from devbot.git.command import unlocated
@@ -33,6 +34,7 @@ class Toolkit:
     forge: Forge | None
     upstream: Upstream | None
     uploader: Uploader | None
+    confinement: Confinement
 
     @classmethod
     def assemble(cls, place: Workplace, configuration: Configuration, options: RunOptions) -> Self:
@@ -45,6 +47,8 @@ class Toolkit:
         roster = Roster(registry.agents, place.context(), options, scrubber)
         for agent, model in pipeline.agents:
             roster.for_step(agent, model)
+
+        confinement = Confinement.choose(place, registry, options.sandbox)
 
         if options.pushes:
             place.require_remote()
@@ -60,7 +64,16 @@ class Toolkit:
 
         env = unlocated(scrubber.for_commands())
         return cls(
-            configuration, registry, pipeline, roster, env, forge_name, forge, upstream, uploader
+            configuration,
+            registry,
+            pipeline,
+            roster,
+            env,
+            forge_name,
+            forge,
+            upstream,
+            uploader,
+            confinement,
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from devbot.core.events import Warned
+from devbot.core.events import SandboxChosen, Warned
 from devbot.core.history import History
 from devbot.core.tracker import Task, Tracker
 from devbot.core.work import Workdir
@@ -38,8 +38,9 @@ def workdir_of(place: Workplace, run: History, toolkit: Toolkit) -> Workdir:
     """Return where a run works. A worktree may not have been made yet."""
     started, home = run.started, place.home
     if place.repository and started.origin:
-        path = home.worktree(started.run_id)
-        return Worktree(path, place.repository, started.origin, toolkit.scrubbed_env, place.secrets)
+        path, env = home.worktree(started.run_id), toolkit.scrubbed_env
+        enclosure = toolkit.confinement.enclosure(started.run_id)
+        return Worktree(path, place.repository, started.origin, env, place.secrets, enclosure)
     # A Markdown ticket may be in the folder, and devbot's change of its status is no work.
     ignored = {home.path, Path(started.reference)}
     return Folder(place.root, home.output_dir(started.run_id) / "baseline.json", ignored)
@@ -64,6 +65,7 @@ def wire(
         warn=lambda text: journal.record(Warned(text=text)),
     )
 
+    choice, enclosure = toolkit.confinement.choice, toolkit.confinement.enclosure(journal.run_id)
     run = Run(
         journal=journal,
         options=history.options,
@@ -74,7 +76,7 @@ def wire(
         task_content=content,
         output_dir=output_dir,
         workdir=workdir_of(place, history, toolkit),
-        launcher=Launcher(toolkit.scrubbed_env, place.secrets, journal.run_id),
+        launcher=Launcher(toolkit.scrubbed_env, place.secrets, journal.run_id, enclosure),
         roster=toolkit.roster,
         env=place.env,
         upstream=toolkit.upstream,
@@ -83,11 +85,13 @@ def wire(
         uploader=toolkit.uploader,
         on_activity=on_activity,
         reconsider=reconsider,
+        sandbox="own" if choice.lack else choice.name,
     )
+    run.record(SandboxChosen(sandbox=choice.name))
     run.write("task.md", content)
     if history.summary:  # Another host may have written it.
         run.write("implementation-summary.md", history.summary + "\n")
-    for doubt in [*toolkit.pipeline.doubts, *caps_not_held(run)]:
+    for doubt in [*toolkit.pipeline.doubts, *caps_not_held(run), *choice.doubts]:
         run.warn(doubt)
     if run.options.auto_review and all(step.name != "auto-review" for step in run.pipeline.steps):
         run.warn("--auto-review did nothing, since the pipeline has no auto-review step.")

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 from devbot import agents, forges, steps, trackers
 from devbot.config.configuration import Configuration, Sources
-from devbot.config.environment import Home, layered
+from devbot.config.environment import ENV_FILE, Home, layered
 from devbot.config.scrubbing import Scrubber
 from devbot.config.settings import PipelineSettings
 from devbot.core.adapters import AdapterContext, ForgeSpec, TrackerSpec
@@ -51,6 +51,10 @@ class Workplace:
     secrets: Secrets = field(default_factory=Secrets)
     confirm: Callable[[], None] = _always
     """Raises if this process has lost its task, and so may write nowhere."""
+    own_files: tuple[Path, ...] = ()
+    """The env files outside devbot's home, and the workspace file."""
+    other_envs: tuple[Mapping[str, str], ...] = field(default=(), repr=False)
+    """The worker's variables, and those that the workspace sets for any repository or source."""
 
     @classmethod
     def open(
@@ -69,7 +73,8 @@ class Workplace:
         found = Repository.find(root, process) if enable_git else None
         root = found.root if found else root
         env = layered(process, cwd=cwd, root=root, env_file=env_file)
-        return cls(cwd, root, env, found.with_env(env) if found else None)
+        own_files = (root / ENV_FILE, *([cwd / env_file] if env_file else []))
+        return cls(cwd, root, env, found.with_env(env) if found else None, own_files=own_files)
 
     @classmethod
     def nearest(cls, cwd: Path, process: Mapping[str, str], env_file: Path | None = None) -> Self:

@@ -77,6 +77,8 @@ class Stage:
         if scripted:
             env["DEVBOT_AGENT_COMMAND"] = shlex.join([sys.executable, "-I", agent.__file__])
             env["DEVBOT_MODEL"] = "scripted"
+            # All that it runs is devbot's own, and the demo must look the same on every machine.
+            env.setdefault("DEVBOT_SANDBOX", "none")
         # Nobody's channel or collector should hear of a sample ticket.
         outward = ("DEVBOT_NOTIFY_", "DEVBOT_OTEL", "OTEL_")
         return {name: value for name, value in env.items() if not name.startswith(outward)}

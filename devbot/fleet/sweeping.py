@@ -10,16 +10,18 @@ from devbot.core import events
 from devbot.core.errors import DevbotError
 from devbot.core.history import History
 from devbot.core.secrets import Secrets
+from devbot.delivery.confinement import Confinement
 from devbot.fleet.log import log
 from devbot.fleet.station import Station
 from devbot.git.clone import Clone
 from devbot.git.worktree import Worktree
+from devbot.process.sandbox.enclosure import Enclosure
 
 
 def sweep(station: Station) -> None:
     """Sweep the workspace's worktrees, and tidy its clones. A direct run's are left alone."""
     home, ttl = station.premises.home, station.workspace.limits.worktrees_ttl_days
-    for run_id in {path.name.removesuffix(".git") for path in home.worktree("").glob("*")}:
+    for run_id in {path.name.partition(".")[0] for path in home.worktree("").glob("*")}:
         try:
             run = station.store.history(run_id)
             is_ours = run.events and run.started.assignment
@@ -41,9 +43,8 @@ def _remove_if_stored(station: Station, run: History) -> None:
     assert started.assignment
     assert started.origin
     repository = _clone(station, started.assignment.repo).repository
-    worktree = Worktree(
-        home.worktree(started.run_id), repository, started.origin, repository.git.env, Secrets()
-    )
+    path, enclosure = home.worktree(started.run_id), _enclosure(station, run)
+    worktree = Worktree(path, repository, started.origin, repository.git.env, Secrets(), enclosure)
     if worktree.is_ready and run.home == home.id and not _is_stored(worktree, run):
         reason = "It holds edits that are not in the store."
         log(
@@ -56,6 +57,15 @@ def _remove_if_stored(station: Station, run: History) -> None:
         return
     worktree.git_dir.remove()
     log("worktree.swept", run=started.run_id, task=started.task_key)
+
+
+def _enclosure(station: Station, run: History) -> Enclosure | None:
+    """A snapshot runs the worktree's git filters, which must be confined if their author was."""
+    assert run.started.assignment
+    if all(each.sandbox == "none" for each in run.all(events.SandboxChosen)):
+        return None
+    place = station.premises.place(run.started.assignment.repo, None)
+    return Confinement.choose(place, place.installed, "bwrap").enclosure(run.started.run_id)
 
 
 def _is_stored(worktree: Worktree, run: History) -> bool:

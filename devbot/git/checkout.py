@@ -15,6 +15,7 @@ from devbot.core.errors import ConfigError, GitError
 from devbot.core.events import Origin
 from devbot.core.secrets import Secrets
 from devbot.git.command import Git, complaint
+from devbot.git.lfs import lend_lfs
 from devbot.git.repository import Repository
 from devbot.git.upstream import Upstream
 
@@ -24,6 +25,8 @@ _NOT_INHERITED = re.compile(
     r"|sendemail|maintenance|gc)\..*|user\.signingkey|core\.(bare|worktree|repositoryformatversion"
     r"|sparsecheckout.*|splitindex|fsmonitor|sshcommand|askpass|filemode|ignorecase|symlinks)"
 )
+_CREDENTIAL = re.compile(r"(token|secret|pass(word)?|key|extraheader|cookiefile)$")
+_LOGIN = re.compile(r"https?://[^/\s]+@|://[^/\s]*:[^/\s]+@")
 _LFS_FILTER = {
     "filter.lfs.process": "git-lfs filter-process",
     "filter.lfs.required": "true",
@@ -87,7 +90,9 @@ class Checkout:
         theirs = self.repository.git_dir
         for folder in ("info", "hooks"):
             (self.git_dir / folder).mkdir(exist_ok=True)
-        (self.git_dir / "objects/info/alternates").write_bytes(os.fsencode(f"{theirs}/objects\n"))
+        lent = [theirs / "objects", *lend_lfs(lfs_store(self.repository), theirs, self.git_dir)]
+        alternates = os.fsencode("".join(f"{folder}\n" for folder in lent))
+        (self.git_dir / "objects/info/alternates").write_bytes(alternates)
         for name in ("shallow", "info/exclude", "info/attributes"):
             if (theirs / name).is_file():
                 shutil.copyfile(theirs / name, self.git_dir / name)
@@ -98,17 +103,17 @@ class Checkout:
             for scope, key, value in self.repository.config
             if (scope in ("local", "worktree") or key == "core.hookspath")
             and not _NOT_INHERITED.fullmatch(key)
-            and self.secrets.redact(value) == value
+            and not holds_credential(key, value, self.secrets)
         ]
         own = {**self.repository.identity, **lfs, "commit.gpgsign": "false", "gc.auto": "0"}
-        own["lfs.storage"] = str(lfs_store(self.repository))
+        own["lfs.storage"] = "lfs"
         if self.upstream:
             own["remote.origin.url"] = self.upstream.remote.url
             own["remote.origin.pushurl"] = "/dev/null/only-devbot-pushes"
 
         with (self.git_dir / "config").open("ab") as config:
             for key, value in [*inherited, *own.items()]:
-                config.write(os.fsencode(_config_entry(key, value)))
+                config.write(os.fsencode(config_entry(key, value)))
 
     def _name_commits(self, git: Git) -> None:
         """Give the worktree its branch, the base, and the tags from which builds take versions."""
@@ -141,11 +146,19 @@ class Checkout:
 
 
 def lfs_store(repository: Repository) -> Path:
-    """Return the folder of LFS objects, which the worktree shares."""
+    """Return the user's folder of LFS objects."""
     return repository.git_dir / (repository.setting("lfs.storage") or "lfs")
 
 
-def _config_entry(key: str, value: str) -> str:
+def holds_credential(key: str, value: str, secrets: Secrets) -> bool:
+    """Say whether a setting must be kept from agent-written code."""
+    entry = f"{key} {value}"
+    return bool(_CREDENTIAL.search(key) or _LOGIN.search(entry)) or secrets.redact(entry) != entry
+
+
+def config_entry(key: str, value: str) -> str:
+    """Write one setting as a config file has it."""
+
     def quoted(text: str) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from devbot.core import limits
 from devbot.git.command import Git, unlocated
-from devbot.git.private import delete
 from devbot.git.repository import Repository
+from devbot.process.files import delete
 
 _EXPORT_SECONDS = 3600
 

@@ -10,6 +10,8 @@ from typing import IO, Self
 from devbot.core import limits
 from devbot.core.errors import GitError
 from devbot.core.text import plain, tail
+from devbot.process.sandbox.bubblewrap import trusted_program
+from devbot.process.sandbox.enclosure import Enclosure
 from devbot.process.tools import run_tool
 
 # Hooks run only where devbot asks for them, and nothing is left working in the background.
@@ -32,6 +34,7 @@ class Git:
     cwd: Path
     env: Mapping[str, str] = field(repr=False)
     options: tuple[str, ...] = ()
+    enclosure: Enclosure | None = field(default=None, repr=False)
 
     def __call__(self, *args: str, stdin: bytes = b"", stdout: IO[bytes] | None = None) -> str:
         """Run a command that must succeed, and return its output less the last newline."""
@@ -49,9 +52,13 @@ class Git:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run a command that may fail."""
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        argv, cwd = ["git", *settings, *self.options, *args], self.cwd
+        if self.enclosure:
+            argv[0] = trusted_program("git", self.env) or "git"
+            argv, cwd = self.enclosure.command(argv, cwd), Path("/")
         return run_tool(
-            ["git", *settings, *self.options, *args],
-            cwd=self.cwd,
+            argv,
+            cwd=cwd,
             env={**self.env, "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"},
             stdin=stdin,
             stdout=stdout,

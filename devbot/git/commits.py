@@ -9,6 +9,7 @@ from devbot.core.work import Snapshot
 from devbot.git.hooks import Hooks
 from devbot.git.withheld import why_withheld
 from devbot.git.worktree import Worktree
+from devbot.process.files import cleared
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Committer:
 
     def _pass_hooks(self, work: Snapshot, commits: list[list[str]]) -> bool:
         """Run the commit hooks over the agent's commits, since it may have gone round them."""
-        git, note = self.worktree.git, self.worktree.git_dir.path / "COMMIT_EDITMSG"
+        git = self.worktree.git
         assert work.head
         git("update-ref", "HEAD", self.worktree.settled)
         try:
@@ -98,7 +99,9 @@ class Committer:
             git("update-ref", "HEAD", work.head)
 
         for commit, *_ in commits:
-            note.write_text(self._message(commit), encoding="utf-8")
+            message = self._message(commit)
+            note = cleared(self.worktree.git_dir.path, "COMMIT_EDITMSG")
+            note.write_text(message, encoding="utf-8")
             passed = passed and self.hooks.run("commit-msg", str(note)).ok
         return passed and self.worktree.snapshot() == work
 

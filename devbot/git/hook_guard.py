@@ -2,13 +2,14 @@
 
 import json
 import os
-import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from devbot.git.private import delete
 from devbot.git.worktree import Worktree
+from devbot.process.files import cleared, copy, within
+
+_COPIES = "untracked-hooks"
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,16 @@ class HookGuard:
         if folder.is_relative_to(worktree.path.resolve()):
             inside = f":(literal){folder.relative_to(worktree.path.resolve())}"
             others = worktree.git.fields("ls-files", "-z", "--others", "--", inside)
-            untracked = [path for path in others if not path.endswith("/")]
+            untracked = [path for path in others if path[-1] != "/" and within(worktree.path, path)]
         for path in untracked:
-            _copy(worktree.path / path, _copies(worktree) / path)
+            copy(worktree.path / path, cleared(worktree.git_dir.notes, f"{_COPIES}/{path}"))
         programs = [hook.name for hook in folder.glob("*") if not hook.suffix and is_program(hook)]
         worktree.git_dir.write("hooks", json.dumps(asdict(cls(str(folder), programs, untracked))))
 
     def put_back(self, worktree: Worktree) -> None:
         """Undo all that was done to the untracked files, as by `git clean`."""
         for path in self.untracked:
-            _copy(_copies(worktree) / path, worktree.path / path)
+            copy(worktree.git_dir.notes / _COPIES / path, cleared(worktree.path, path))
 
     def lost(self) -> list[str]:
         """Name the hooks that git would no longer run."""
@@ -62,13 +63,3 @@ class HookGuard:
 def is_program(path: Path) -> bool:
     """Say whether git would run a file as a hook."""
     return path.is_file() and os.access(path, os.X_OK)
-
-
-def _copies(worktree: Worktree) -> Path:
-    return worktree.git_dir.path / "devbot/untracked-hooks"
-
-
-def _copy(source: Path, target: Path) -> None:
-    delete(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy2(source, target, follow_symlinks=False)

@@ -12,6 +12,7 @@ from devbot.core.text import listed
 from devbot.git.command import QUIET
 from devbot.git.hook_guard import HookGuard, is_program
 from devbot.git.worktree import Worktree
+from devbot.process.files import cleared
 from devbot.process.launcher import Launch, Launcher
 
 # git-lfs's own pre-push hook would upload with no credentials. devbot uploads the objects itself.
@@ -33,8 +34,9 @@ class Hooks:
         named = self._named()
         if named is None:
             for hook in (repository.git_dir / "hooks").glob("*"):
-                shim = self.worktree.git_dir.path / "hooks" / hook.name
-                if not hook.suffix and is_program(hook) and not shim.exists():
+                git_dir, name = self.worktree.git_dir.path, f"hooks/{hook.name}"
+                if not hook.suffix and is_program(hook) and not (git_dir / name).exists():
+                    shim = cleared(git_dir, name)
                     # Not a copy or a link: a hook may look for files beside itself.
                     shim.write_bytes(
                         os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n')
@@ -82,7 +84,7 @@ class Hooks:
         """Run a git command with its hooks."""
         HookGuard.of(self.worktree).put_back(self.worktree)
         settings = [word for setting in QUIET for word in ("-c", setting)]
-        return self._launch(["git", *settings, *args], stdin)
+        return self._launch([self.launcher.trusted("git"), *settings, *args], stdin)
 
     def _folder(self, named: str | None) -> Path:
         return self.worktree.path / (named or self.worktree.git_dir.path / "hooks")

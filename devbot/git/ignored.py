@@ -8,6 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from devbot.process.files import cleared, plain_file, within
+
 # Nobody writes source in these.
 _INSTALLED = re.compile(
     r"node_modules|bower_components|\.?venv|site-packages|__pypackages__|__pycache__|\..*cache"
@@ -44,19 +46,20 @@ def exclusions(
             yield from [entry] if is_new and len(named) > _MOST_NAMED_FILES else named
 
 
-def exclude(file: Path, paths: Iterable[str]) -> None:
-    """Add exact paths to one of git's lists of ignored files."""
+def exclude(git_dir: Path, paths: Iterable[str]) -> None:
+    """Add exact paths to a git directory's list of ignored files."""
     escaped = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in paths)
     patterns = "".join(f"\n/{path}" for path in escaped)
-    with file.open("ab") as listing:
-        listing.write(os.fsencode(patterns + "\n"))
+    listing = plain_file(git_dir, "info/exclude")
+    before = listing.read_bytes() if listing else b""
+    cleared(git_dir, "info/exclude").write_bytes(before + os.fsencode(patterns + "\n"))
 
 
 def written_since(root: Path, ignored: Iterable[str], moment: int) -> list[str]:
     """Name the ignored paths that have been written to, less caches and dependencies."""
     found = []
     for entry in ignored:
-        if not any(map(_USUAL.fullmatch, Path(entry).parts)):
+        if within(root, entry) and not any(map(_USUAL.fullmatch, Path(entry).parts)):
             files = list(islice(_newer(root, entry.removesuffix("/"), moment), 2))
             found += [entry] if len(files) > 1 else files
     return found

@@ -1,18 +1,23 @@
-"""A worktree's own git directory, and devbot's notes in it."""
+"""A worktree's own git directory, and devbot's notes on it."""
 
 import json
 import os
-import shutil
 import stat
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from devbot.core.work import Snapshot
+from devbot.process.files import cleared, copy, delete, within
+
+__all__ = ["PrivateGitDir", "delete"]
 
 _GUARDED = ("config", "hooks", "info")
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+# With the first, git would take its config and hooks from another folder.
+_STRAY = ("commondir", "index.lock")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,16 @@ class PrivateGitDir:
     path: Path
     worktree: Path
 
+    @classmethod
+    def beside(cls, worktree: Path) -> Self:
+        """Name a worktree's git directory."""
+        return cls(worktree.with_name(f"{worktree.name}.git"), worktree)
+
+    @property
+    def notes(self) -> Path:
+        """devbot's own folder. It is not inside, where confined code can write."""
+        return self.worktree.with_name(f"{self.worktree.name}.notes")
+
     @property
     def is_guarded(self) -> bool:
         """Whether `guard` was called, which is the last step in making a worktree."""
@@ -30,7 +45,7 @@ class PrivateGitDir:
     def guard(self) -> None:
         """Note the config and hooks as they are now, so that no later change to them lasts."""
         for name in _GUARDED:
-            _copy(self.path / name, self.path / "devbot/guarded" / name)
+            copy(self.path / name, cleared(self.notes, f"guarded/{name}"))
         self.write("ready", "")
 
     def reclaim(self) -> None:
@@ -42,19 +57,20 @@ class PrivateGitDir:
             pointer.write_bytes(link)
         # This comes before every snapshot, and comparing costs far less than copying.
         for name in _GUARDED if self.is_guarded else ():
-            if not _same(f"{self.path}/devbot/guarded/{name}", f"{self.path}/{name}"):
-                _copy(self.path / "devbot/guarded" / name, self.path / name)
-        for name in {*_UNFINISHED, "index.lock"}.intersection(os.listdir(self.path)):  # noqa: PTH208
+            if not _same(f"{self.notes}/guarded/{name}", f"{self.path}/{name}"):
+                copy(self.notes / "guarded" / name, cleared(self.path, name))
+        for name in {*_UNFINISHED, *_STRAY}.intersection(os.listdir(self.path)):  # noqa: PTH208
             delete(self.path / name)
 
     def clear_locks(self) -> None:
         """Remove the locks of a git that was killed. Nothing else may be running."""
         for lock in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
-            lock.unlink(missing_ok=True)
+            if within(self.path, str(lock.relative_to(self.path))):
+                delete(lock)
 
     def remove(self) -> None:
         """Delete it and the worktree. The notes go first, so that half of it never seems whole."""
-        for folder in (self.path / "devbot", self.worktree, self.path):
+        for folder in (self.notes / "ready", self.notes, self.worktree, self.path):
             delete(folder)
 
     @property
@@ -91,29 +107,28 @@ class PrivateGitDir:
         """Move files out of the worktree, until `bring_back`."""
         self.write("aside", json.dumps([*paths]))
         for number, path in enumerate(paths):
-            with suppress(FileNotFoundError):
-                (self.worktree / path).rename(self.path / f"devbot/aside-{number}")
+            if file := within(self.worktree, path):
+                with suppress(FileNotFoundError):
+                    file.rename(self.notes / f"aside-{number}")
 
     def bring_back(self) -> None:
         """Return the files that were set aside, in place of any that a check has made there."""
         if not (paths := json.loads(self.read("aside") or "[]")):
             return
         for number, path in enumerate(paths):
-            if os.path.lexists(kept := self.path / f"devbot/aside-{number}"):
-                delete(self.worktree / path)
-                (self.worktree / path).parent.mkdir(parents=True, exist_ok=True)
-                kept.rename(self.worktree / path)
+            if os.path.lexists(kept := self.notes / f"aside-{number}"):
+                kept.rename(cleared(self.worktree, path))
         self.set_scratch([path for path in self.scratch if path not in paths])
         self.write("aside", "")
 
     def read(self, name: str) -> str | None:
         """Return a note."""
-        note = self.path / "devbot" / name
+        note = self.notes / name
         return note.read_text() if note.exists() else None
 
     def write(self, name: str, text: str) -> None:
         """Write a note, whole or not at all."""
-        draft = self.path / "devbot" / f"{name}.new"
+        draft = self.notes / f"{name}.new"
         draft.parent.mkdir(exist_ok=True)
         draft.write_text(text)
         draft.replace(draft.with_name(name))
@@ -125,20 +140,6 @@ class PrivateGitDir:
         return None
 
 
-def delete(path: Path) -> None:
-    """Remove a file, link or folder, if it is there."""
-    if not path.is_dir() or path.is_symlink():
-        with suppress(FileNotFoundError, NotADirectoryError):
-            path.unlink()
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        # Some tools, such as Go, leave read-only folders.
-        for folder, _, _ in os.walk(path):
-            Path(folder).chmod(stat.S_IRWXU)
-        shutil.rmtree(path)
-
-
 def _same(one: str, other: str) -> bool:
     """Say whether two paths hold the same files, links and modes."""
     try:
@@ -148,16 +149,9 @@ def _same(one: str, other: str) -> bool:
         if stat.S_ISDIR(about.st_mode):
             names = {*os.listdir(one), *os.listdir(other)}  # noqa: PTH208
             return all(_same(f"{one}/{name}", f"{other}/{name}") for name in names)
+        if not (stat.S_ISLNK(about.st_mode) or stat.S_ISREG(about.st_mode)):
+            return False
         read = Path.readlink if stat.S_ISLNK(about.st_mode) else Path.read_bytes
         return about.st_size == others.st_size and read(Path(one)) == read(Path(other))
     except OSError:
         return False
-
-
-def _copy(source: Path, target: Path) -> None:
-    delete(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        shutil.copytree(source, target, symlinks=True)
-    elif source.exists():
-        shutil.copy2(source, target)

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path, PurePosixPath
 
+from devbot.process.files import plain_file, within
+
 _ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env")
 _SAMPLE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?)([._-]|$)")
 _KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.+\.(p12|pfx|ppk)")
@@ -11,12 +13,12 @@ _KEY_START = re.compile(rb"^-----BEGIN [A-Z ]*PRIVATE KEY", re.MULTILINE)
 
 def why_withheld(root: Path, path: str) -> str | None:
     """Say what a new file is, if that keeps it out of commits."""
-    name, file = PurePosixPath(path).name.lower(), root / path
+    name, file = PurePosixPath(path).name.lower(), within(root, path)
     if _ENV_FILE.fullmatch(name) and not _SAMPLE.search(name):
         return "an env file"
     if path.startswith(".devbot/") or path == "implementation-summary.md":
         return "one of devbot's own files"
-    if file.is_symlink():
+    if not file or file.is_symlink():
         return None
     if file.is_dir():
         return None if _is_submodule(root, path) else "a repository of its own"
@@ -26,8 +28,8 @@ def why_withheld(root: Path, path: str) -> str | None:
 
 
 def _is_submodule(root: Path, path: str) -> bool:
-    declared = root / ".gitmodules"
-    lines = declared.read_text(errors="replace").splitlines() if declared.is_file() else []
+    declared = plain_file(root, ".gitmodules")
+    lines = declared.read_text(errors="replace").splitlines() if declared else []
     return f"path = {path}" in map(str.strip, lines)
 
 

@@ -16,9 +16,12 @@ from devbot.git.checkout import lfs_store
 from devbot.git.command import Git, unlocated
 from devbot.git.ignored import exclude, exclusions
 from devbot.git.leaks import find_leak
-from devbot.git.private import PrivateGitDir, delete
+from devbot.git.lfs import collect_lfs
+from devbot.git.private import PrivateGitDir
 from devbot.git.repository import Repository
 from devbot.git.staging import stage, unstage
+from devbot.process.files import delete, within
+from devbot.process.sandbox.enclosure import Enclosure
 
 _STATUSES: dict[str, Literal["added", "deleted", "renamed"]] = {
     "A": "added",
@@ -28,7 +31,11 @@ _STATUSES: dict[str, Literal["added", "deleted", "renamed"]] = {
 
 
 class Worktree:
-    """The folder in which agent-written code runs. Its git has no credentials."""
+    """The folder in which agent-written code runs. Its git has no credentials.
+
+    That git is confined as the code is, since the code can choose its filters and plant links in
+    its files. For the same reason, paths that it reports are used only through `process.files`.
+    """
 
     def __init__(
         self,
@@ -37,15 +44,16 @@ class Worktree:
         origin: Origin,
         env: Mapping[str, str],
         secrets: Secrets,
+        enclosure: Enclosure | None = None,
     ) -> None:
         self.path = path
         self.repository = repository
         self.origin = origin
         self.secrets = secrets
-        self.git_dir = PrivateGitDir(path.with_name(f"{path.name}.git"), path)
+        self.git_dir = PrivateGitDir.beside(path)
         # Both are named, since the agent can rewrite `.git`.
         places = (f"--git-dir={self.git_dir.path}", f"--work-tree={path}")
-        self.git = Git(path, unlocated(env), ("--no-optional-locks", *places))
+        self.git = Git(path, unlocated(env), ("--no-optional-locks", *places), enclosure)
         self.withheld: dict[str, str] = {}
         """The files that the last snapshot left out, and what each is."""
         self.ignored: list[str] = []
@@ -107,6 +115,7 @@ class Worktree:
 
     def pack(self, objects: list[str], known: str) -> bytes:
         """Pack all that `objects` need beyond the commit `known`."""
+        collect_lfs(self.git_dir.path, lfs_store(self.repository))
         wanted = "\n".join([*objects, f"^{known}", f"^{known}^{{tree}}", ""])
         with tempfile.TemporaryFile() as pack:
             self.git("pack-objects", "-q", "--revs", "--stdout", stdin=wanted.encode(), stdout=pack)
@@ -123,6 +132,7 @@ class Worktree:
         ours = ("--format=fuller", "--first-parent", "--cc", "--no-show-signature", "--no-decorate")
         shown = ours if command == "log" else ("-r",)
         store = lfs_store(self.repository)
+        collect_lfs(self.git_dir.path, store)
         return find_leak(self.git, self.secrets, store, command, *shown, *revisions)
 
     @contextmanager
@@ -162,7 +172,8 @@ class Worktree:
         """Delete what checks made, or the agent's file of the same name would be left out too."""
         if scratch := self.git_dir.scratch:
             for path in scratch:
-                delete(self.path / path)
+                if file := within(self.path, path):
+                    delete(file)
             self.git_dir.set_scratch([])
 
     def ignore_leftovers(self) -> tuple[list[str], list[str]]:
@@ -175,7 +186,7 @@ class Worktree:
         untracked = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
         tops = [path for path in self.git.fields("ls-files", "-z", *untracked) if path[-1] == "/"]
         excluded = list(exclusions(self.path, "", made, tops))
-        exclude(self.git_dir.path / "info/exclude", excluded)
+        exclude(self.git_dir.path, excluded)
         self.git_dir.set_scratch([])
         brief = {next(filter(path.startswith, tops), path) for path in excluded}
         return sorted(brief), [path for path in excluded if path.endswith("/")]

@@ -109,6 +109,8 @@ class AgentCalls:
                 max_turns=run.options.max_turns,
                 budget_usd=left_of(run, "usd"),
                 budget_tokens=round(tokens) if (tokens := left_of(run, "tokens")) else None,
+                state_dir=run.state_dir(agent.name),
+                sandbox=run.sandbox,
             ),
             run.secrets.redact(prompt),
             launcher=run.launcher,

@@ -52,7 +52,8 @@ class Roster:
         spec = self._specs[name]
         keys = self._scrubber.for_agent(spec.credentials)
         adapter = spec.create(self._context, path)
-        return ChosenAgent(name, adapter, model or None, keys, spec.reports)
+        state = spec.state(self._context.env)
+        return ChosenAgent(name, adapter, model or None, keys, spec.reports, state)
 
     def _first_installed(self) -> str:
         for name, spec in self._specs.items():

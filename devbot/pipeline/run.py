@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from devbot.config.configuration import Configuration
 from devbot.config.settings import Settings
@@ -12,6 +13,7 @@ from devbot.core.forge import Forge
 from devbot.core.history import History
 from devbot.core.options import RunOptions
 from devbot.core.secrets import Secrets
+from devbot.core.text import slug
 from devbot.core.tracker import Task
 from devbot.core.work import Snapshot, Workdir
 from devbot.git.ignored import written_since
@@ -48,6 +50,8 @@ class Run:
     on_activity: Callable[[str], None] = lambda activity: None
     reconsider: Callable[[], None] = lambda: None
     """Interrupts the run, if a person has taken the ticket back."""
+    sandbox: Literal["bwrap", "own", "none"] = "none"
+    """As `AgentRequest` has it."""
 
     @property
     def history(self) -> History:
@@ -79,6 +83,12 @@ class Run:
     def inputs_dir(self) -> Path:
         """Files for the agent to read, outside the worktree."""
         return self.output_dir / "inputs"
+
+    def state_dir(self, agent: str) -> Path:
+        """Make and return the folder in which an agent keeps what it will."""
+        folder = self.output_dir / "agent-state" / (slug(agent) or "agent")
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
 
     def record(self, *events: Event) -> None:
         """Append events to the journal."""

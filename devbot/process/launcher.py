@@ -13,7 +13,9 @@ from secrets import token_hex
 from devbot.core.agent import Exit
 from devbot.core.secrets import Secrets
 from devbot.process.output import OutputStream
-from devbot.process.tree import TAG_VARIABLE, dying_with_us, end_tagged, end_tree
+from devbot.process.sandbox.bubblewrap import never_started, trusted_program
+from devbot.process.sandbox.enclosure import Access, Enclosure
+from devbot.process.tree import TAG_VARIABLE, dying_with_us, end_confined, end_tagged, end_tree
 
 _LINGER_SECONDS = 2
 _POLL_SECONDS = 0.5
@@ -36,6 +38,8 @@ class Launch:
     on_line: Callable[[str], None] | None = None
     is_done: Callable[[], bool] = lambda: False
     """Once true, a process that lingers is stopped, and that is no timeout."""
+    access: Access | None = None
+    """For an agent's call, what it has in the sandbox besides."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Launcher:
     env: Mapping[str, str] = field(repr=False)
     secrets: Secrets
     run_id: str
+    enclosure: Enclosure | None = None
 
     def run(self, launch: Launch) -> Exit:
         """Run a process to its end. One that cannot start exits with 127, as in a shell."""
@@ -56,9 +61,12 @@ class Launcher:
             stdin.write(launch.stdin)
             stdin.seek(0)
             try:
+                argv, cwd = launch.argv, launch.cwd
+                if self.enclosure:
+                    argv, cwd = self.enclosure.command(argv, cwd, launch.access), Path("/")
                 process = subprocess.Popen(
-                    launch.argv,
-                    cwd=launch.cwd,
+                    argv,
+                    cwd=cwd,
                     env={**self.env, **launch.env, "PWD": str(launch.cwd), TAG_VARIABLE: tag},
                     stdin=stdin,
                     stdout=subprocess.PIPE,
@@ -73,13 +81,16 @@ class Launcher:
             stdout = OutputStream(log, self.secrets, launch.on_line)
             stderr = OutputStream(log, self.secrets)
             with process, dying_with_us(process):
-                timed_out = _follow(process, launch, tag, stdout, stderr)
-            return Exit(
-                code=process.returncode,
-                stdout=stdout.finish(),
-                stderr=stderr.finish(),
-                timed_out=timed_out,
-            )
+                timed_out = _follow(process, launch, tag, stdout, stderr, bool(self.enclosure))
+            code, said, complained = process.returncode, stdout.finish(), stderr.finish()
+
+        if self.enclosure and never_started(code, said, complained):
+            code = _CANNOT_START
+        return Exit(code=code, stdout=said, stderr=complained, timed_out=timed_out)
+
+    def trusted(self, program: str) -> str:
+        """Name a program so that none which confined code has put on PATH can take its place."""
+        return (self.enclosure and trusted_program(program, self.env)) or program
 
     def end_orphans(self) -> None:
         """Kill what an earlier process of this run left running."""
@@ -92,6 +103,7 @@ def _follow(
     tag: str,
     stdout: OutputStream,
     stderr: OutputStream,
+    is_confined: bool,
 ) -> bool:
     """Read the output until the process ends or is ended, and say whether it timed out."""
     deadline = time.monotonic() + launch.timeout
@@ -108,6 +120,8 @@ def _follow(
                     deadline = min(deadline, time.monotonic() + _LINGER_SECONDS)
             timed_out = process.poll() is None and not launch.is_done()
         finally:
+            if is_confined:
+                end_confined(process)
             end_tree(process, tag)
 
         deadline = time.monotonic() + _LINGER_SECONDS

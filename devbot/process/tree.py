@@ -34,6 +34,19 @@ def end_tree(process: subprocess.Popen[bytes], tag: str | None = None) -> None:
         end_tagged(tag)
 
 
+def end_confined(sandbox: subprocess.Popen[bytes]) -> None:
+    """End what is inside a sandbox. A signal to bubblewrap itself would allow it no grace."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if sandbox.poll() is not None:
+            return
+        with suppress(psutil.Error):
+            for inside in psutil.Process(sandbox.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    inside.send_signal(number)
+        with suppress(subprocess.TimeoutExpired):
+            sandbox.wait(_GRACE_SECONDS)
+
+
 def end_tagged(prefix: str) -> None:
     """Kill each process whose tag starts with `prefix`."""
     # A process can fork between the look and the kill, so look again after any find.

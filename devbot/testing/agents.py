@@ -95,9 +95,11 @@ class Caller:
     def __post_init__(self) -> None:
         self.working_dir = self.root / "work tree"
         self.inputs_dir = self.root / "run inputs"
+        self.state_dir = self.root / "agent state"
         self.transcript = self.root / "transcript.log"
         self.working_dir.mkdir(parents=True, exist_ok=True)
         self.inputs_dir.mkdir(exist_ok=True)
+        self.state_dir.mkdir(exist_ok=True)
 
     def call(self, prompt: str, *, timeout: float = 120, **request: Any) -> AgentReply:
         """Make one call. `request` overrides the fields of an editing `AgentRequest`."""
@@ -110,6 +112,7 @@ class Caller:
             "task_key": "PROJ-1",
             "working_dir": self.working_dir,
             "inputs_dir": self.inputs_dir,
+            "state_dir": self.state_dir,
         }
         return ChosenAgent(self.spec.name, self.spec.create(context, None), keys=keys).call(
             AgentRequest.model_validate(editing | request),

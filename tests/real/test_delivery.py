@@ -3,19 +3,30 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 from devbot.testing import Project as KitProject
 from devbot.testing import verdict
 from devbot.testing.agents import Read, Run, Say
 from tests.fakes.github import FakeGitHub
 from tests.fakes.jira import FakeJiraCloud
+from tests.real.confined import MARK, sandbox_env
 
 
-def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, model):
+@pytest.mark.parametrize("sandbox", ["none", "bwrap"])
+def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, model, sandbox):
+    home = Path(agent_env["HOME"])
+    (home / ".netrc").write_text(MARK)
+    if sandbox == "bwrap":
+        agent_env |= sandbox_env(agent_env)
+        (home / ".claude.json").write_text("{}")
     # The first try adds only the test, so the project's own suite has something to catch.
     model.when("Decide whether a capable engineer", Say('{"implementable": true}'))
     model.when("Implement the ticket below", *project.add_test, Say(project.summary))
-    model.when("it has been sent back", *project.mend, Run(project.test_command), Say("Mended."))
+    run_tests = Run(f"cat ~/.netrc; {project.test_command}")
+    model.when("it has been sent back", *project.mend, run_tests, Say("Mended."))
     model.when("Judge whether the change", Read(project.changed_files[0]), Say(verdict()))
     check = {"use": "check", "command": project.test_command}
     steps = [{"use": "implement"}, {"use": "commit"}, check, {"use": "verify"}, {"use": "finalize"}]
@@ -45,6 +56,8 @@ def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, mo
     assert outcome["usage"]["input_tokens"] > 0
     assert (outcome["usage"]["cost_usd"] is None) == (agent_name == "codex")
     assert "Editing test_inflection.py" in ended.stderr
+    assert " passed in " in model.heard.rpartition("cat ~/.netrc")[2] or "456 passed" in model.heard
+    assert (MARK in model.heard) == (sandbox == "none")
     assert project.summary in pull.body
     assert (issue.status, len(issue.bot_comments)) == ("In Review", 1)
 

@@ -11,20 +11,14 @@ from devbot.core.errors import ConfigError
 from devbot.core.secrets import Secrets
 from devbot.delivery.workplace import Workplace
 from devbot.git.repository import Repository
-from devbot.onboarding.doctor import files, git
-from devbot.onboarding.doctor.finding import Finding, guarded, passed, unchecked, warning
+from devbot.onboarding.doctor import files, git, sandbox
+from devbot.onboarding.doctor.finding import Finding, guarded, passed, unchecked
 from devbot.onboarding.doctor.services import SUBJECTS, Services
 from devbot.onboarding.rehearsal import Rehearsal, rehearse
 
 # git repeats a remote's address in its errors, with any token that stands for the user.
 _LOGIN_IN_URL = re.compile(r"(https?://)[^/\s]+@")
 _HABITS = ("lfs", "signing", "hooks")
-_UNCONFINED = warning(
-    "sandbox",
-    "There is none. The agent, and the code that it writes, run unconfined: they are handed no "
-    "tracker or forge credential, but can read and change all that you can, env files included.",
-    "For tickets from people you do not trust, run devbot in a container or a virtual machine.",
-)
 
 
 class Examination:
@@ -57,7 +51,7 @@ class Examination:
         yield from self._habits(place.repository)
         yield from self._services(place, has_env_files)
         yield from guarded("store", files.store(place.home))
-        yield _UNCONFINED
+        yield from guarded("sandbox", sandbox.confinement(place))
 
     def _find_repository(self) -> Iterator[Finding]:
         try:
@@ -76,7 +70,9 @@ class Examination:
             env, is_whole = {**process, "DEVBOT_HOME": str(Home.of(process, cwd).path)}, False
         for value in Scrubber(env, (), ()).secret_values():
             self._secrets.add(value)
-        return Workplace(cwd, root, env, found and found.with_env(env), self._secrets), is_whole
+        own = (root / ENV_FILE, *([cwd / self._env_file] if self._env_file else []))
+        repository = found and found.with_env(env)
+        return Workplace(cwd, root, env, repository, self._secrets, own_files=own), is_whole
 
     def _env_files(self, place: Workplace) -> Iterator[Finding]:
         named = [(self._cwd / self._env_file).resolve()] if self._env_file else []

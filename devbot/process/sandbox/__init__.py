@@ -1,0 +1,1 @@
+"""Confining agent-written code with bubblewrap. docs/security.md says what that covers."""
