@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from devbot.core.forge import Forge, PullRequest
 from devbot.core.value import Value
 
-CheckState = Literal["pending", "passed", "failed"]
+CheckState = Literal["pending", "passed", "failed", "cancelled"]
 
 
 class Pulse(Value):
@@ -58,7 +58,7 @@ class Check(Value):
     name: str
     """The same on every commit."""
     state: CheckState
-    """A job that was skipped or is neutral has passed."""
+    """Skipped or neutral is `passed`. `cancelled` is any end with no verdict on the code."""
     id: str
     """Differs each time that the job runs."""
     url: str | None = None
@@ -83,7 +83,10 @@ class FollowableForge(Forge, Protocol):
         """Read the number from the address of one of this repository's pull requests."""
 
     def remarks(self, pull_request: PullRequest) -> Sequence[Remark]:
-        """Read all that was said, oldest first, less reviews that are not yet submitted."""
+        """Read all that was said, oldest first, less reviews that are not yet submitted.
+
+        A review with no text is left out, unless it requests changes.
+        """
 
     def can_write(self, author: str) -> bool:
         """Say whether an account may push to the repository. False if the forge will not tell."""
@@ -98,4 +101,8 @@ class FollowableForge(Forge, Protocol):
         """Return a job's log, or its last MiB. It is empty if the forge has none to give."""
 
     def rerun(self, check: Check) -> None:
-        """Run a failed job again, if `can_rerun`."""
+        """Run a failed job again, if `can_rerun`, unless that was done since it was listed.
+
+        Other failed jobs of its workflow may run with it. A forge that must first see the whole
+        workflow end raises `OutageError` until then.
+        """
