@@ -18,7 +18,7 @@ from devbot.core.errors import (
     UsageLimitError,
 )
 from devbot.core.events import Event
-from devbot.core.following import Check, FollowableForge, Pulse, Remark
+from devbot.core.following import Check, CheckState, FollowableForge, Pulse, Remark
 from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.history import History
 from devbot.core.outcome import Status
@@ -45,6 +45,7 @@ __all__ = [
     "Attachment",
     "Change",
     "Check",
+    "CheckState",
     "Command",
     "CommandSpec",
     "Comment",

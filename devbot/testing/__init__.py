@@ -10,7 +10,9 @@ import pytest
 from devbot.testing.project import Project, Result
 from devbot.testing.scripted import ScriptedAgent, verdict
 
-pytest.register_assert_rewrite(*(f"{__name__}.{kind}" for kind in ("agents", "forges", "trackers")))
+pytest.register_assert_rewrite(
+    *(f"{__name__}.{suite}" for suite in ("agents", "following", "forges", "trackers"))
+)
 
 __all__ = ["Project", "Result", "ScriptedAgent", "devbot_project", "verdict"]
 

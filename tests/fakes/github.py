@@ -9,6 +9,10 @@ with FakeGitHub(bare_repository) as github:
     github.merge(pull)
 
 Issues, pull requests and comments are live records: read them, or change them as a person would.
+
+The verbs of `devbot.testing.following.People` are here, with `add_account`, `answer_in`, `said_in`
+and `tip`, under the names that a real Gitea's `Repository` has too. A `pull` is anything with a
+`number`. `len(github.api_requests)` is what watching has cost.
 """
 
 import hashlib
@@ -19,14 +23,16 @@ from tests.fakes.bare import Bare
 from tests.fakes.contracts import Contract
 from tests.fakes.github_access import REPO
 from tests.fakes.github_checks import GitHubChecks
-from tests.fakes.github_graph import GitHubGraph
+from tests.fakes.github_reviews import GitHubReviews
 from tests.fakes.github_state import API, Pull
 from tests.fakes.github_web import GitHubWeb, Storage
 from tests.fakes.server import Reply, route
 
 
-class FakeGitHub(GitHubGraph, GitHubChecks, GitHubWeb):
+class FakeGitHub(GitHubReviews, GitHubChecks, GitHubWeb):
     """Serves the git repository at `bare`. Without one, `branches` says which exist."""
+
+    writer = "maya"
 
     def __init__(self, bare=None, repository="acme/widgets"):
         super().__init__(repository)
@@ -35,6 +41,8 @@ class FakeGitHub(GitHubGraph, GitHubChecks, GitHubWeb):
         self.branches = {"main"}
         self.teams = {"core"}
         self.drafts_available = True
+        self.knows_mergeability = True
+        self._merges = {}
 
     def __enter__(self):
         self.storage.__enter__()
@@ -64,15 +72,42 @@ class FakeGitHub(GitHubGraph, GitHubChecks, GitHubWeb):
     def pulls(self):
         return [issue for issue in self.issues.values() if isinstance(issue, Pull)]
 
+    @property
+    def api_requests(self):
+        """The requests that count against a rate limit, which git's do not."""
+        return self.requests("*", "/api/*")
+
+    def add_account(self, login, access="write"):
+        """Give an account write or read access, and return its login. A bot's ends in `[bot]`."""
+        self.permissions[login] = access
+        return login
+
+    def push(self, branch, files=None):
+        """Commit as a person, to a branch that starts from `main` if it is new."""
+        return Bare(self.bare).commit(branch, files)
+
+    def tip(self, branch):
+        return self.tips()[branch]
+
+    def comment(self, pull, body, *, author="maya"):
+        return self.add_comment(self.issues[pull.number], body, author=author)
+
+    def mergeable(self, head, base):
+        if not (self.knows_mergeability and base):
+            return "UNKNOWN"
+        if (head, base) not in self._merges:
+            self._merges[head, base] = not self.bare or Bare(self.bare).merges_cleanly(base, head)
+        return "MERGEABLE" if self._merges[head, base] else "CONFLICTING"
+
     def add_pull(self, branch, base="main", *, title="A change", body="", author="maya", **more):
         pull = Pull(self.next_number, title, body, author, branch=branch, base=base, **more)
         self.issues[pull.number] = pull
         return pull
 
-    def head_of(self, pull):
+    def head_of(self, pull, tips=None):
         """The commit that it is at. One that has ended stays where it was."""
         if pull.state == "open" or pull.head is None:
-            pull.head = self.tips().get(pull.branch, pull.head or "0" * 40)
+            pull.head = (tips or self.tips()).get(pull.branch, pull.head or "0" * 40)
         return pull.head
 
     def tips(self):
@@ -82,13 +117,16 @@ class FakeGitHub(GitHubGraph, GitHubChecks, GitHubWeb):
         return Bare(self.bare).tips()
 
     def close(self, issue):
-        issue.state = "closed"
+        self.issues[issue.number].state = "closed"
 
     def merge(self, pull):
         """Merge the pull request, with a merge commit on its base."""
-        if self.bare:
-            Bare(self.bare).merge(pull.branch, pull.base, pull.title)
-        pull.state = "merged"
+        with self.lock:
+            pull = self.issues[pull.number]
+            self.head_of(pull)
+            if self.bare:
+                Bare(self.bare).merge(pull.branch, pull.base, pull.title)
+            pull.state = "merged"
 
     def contract_violations(self):
         """Check the traffic against GitHub's descriptions, or skip the test without them."""
@@ -125,6 +163,10 @@ class FakeGitHub(GitHubGraph, GitHubChecks, GitHubWeb):
         author = self.caller(request).login
         pull = self.add_pull(head, base, **text, author=author, draft=bool(draft))
         return Reply(201, self.shapes.pull(pull))
+
+    @route("GET", REPO + "/pulls/{number}")
+    def _get_pull(self, request, number, **_):
+        return self.shapes.pull(self.numbered(number, Pull))
 
     @route("PATCH", REPO + "/pulls/{number}")
     def _edit_pull(self, request, number, **_):

@@ -11,7 +11,8 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.fakes.github_state import API, Shapes
+from tests.fakes.github_shapes import Shapes
+from tests.fakes.github_state import API
 from tests.fakes.server import FakeServer, RefusedError, Reply, route
 
 REPO = API + "/repos/{owner}/{name}"

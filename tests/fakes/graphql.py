@@ -10,7 +10,7 @@ _TOKEN = re.compile(r'\.\.\.|"[^"]*"|\$?\w+|[{}():\[\]]')
 
 
 class FieldError(Exception):
-    """Raised by a field, which is then null."""
+    """Raised by a field, or standing in a list for an item, which is then null."""
 
     def __init__(self, kind, message):
         self.error = {"type": kind, "message": message}
@@ -96,6 +96,9 @@ def _value(tokens, variables):
 def _select(value, selections, path, errors):
     if value is None or selections is None:
         return value
+    if isinstance(value, FieldError):
+        errors.append({**value.error, "path": path})
+        return None
     if isinstance(value, list):
         return [_select(each, selections, [*path, n], errors) for n, each in enumerate(value)]
 

@@ -1,7 +1,10 @@
 """The files in which the local forge keeps pull requests, comments and checks."""
 
+import hashlib
 import re
-from datetime import datetime
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,6 +16,8 @@ from devbot.core.errors import NotFoundError, ServiceError
 from devbot.core.following import CheckState
 from devbot.core.text import one_line
 from devbot.core.value import Value
+
+COMMIT = "[0-9a-f]{40,64}"
 
 _FRONT_MATTER = re.compile(r"---\r?\n(.*?)^---(?:\r?\n|\Z)(?:\r?\n)?", re.DOTALL | re.MULTILINE)
 
@@ -61,7 +66,7 @@ class PullRequestFile(File):
     base: str
     state: Literal["open", "closed", "merged"] = "open"
     draft: bool = False
-    head: str | None = None
+    head: str | None = Field(default=None, pattern=f"^{COMMIT}$")
     """The branch's tip as it was last seen, for when the branch is gone."""
     labels: list[str] = Field(default_factory=list)
     reviewers: list[str] = Field(default_factory=list)
@@ -72,6 +77,12 @@ class CommentFile(File):
 
     author: str = "unknown"
     created: datetime | None = None
+    review: Literal["changes", "approve", "comment"] | None = None
+    path: str | None = None
+    line: int | None = None
+    reply_to: int | None = None
+    """The number of a comment on a line, whose thread this one joins."""
+    resolved: bool | None = None
 
 
 class CheckFile(File):
@@ -82,3 +93,18 @@ class CheckFile(File):
     state: CheckState
     summary: str = ""
     url: str | None = None
+
+
+def saved_at(path: Path) -> datetime:
+    """Return when a file was last saved."""
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+
+
+def fingerprint(paths: Iterable[Path], *more: object) -> str:
+    """Sum files up without reading them, so that saving, adding or deleting one shows."""
+    seen = [more]
+    for path in sorted(paths):
+        with suppress(FileNotFoundError):
+            found = path.stat()
+            seen.append((path.name, found.st_mtime_ns, found.st_size))
+    return hashlib.sha256(ascii(seen).encode()).hexdigest()[:16]

@@ -2,27 +2,35 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 from filelock import FileLock, Timeout
 
 from devbot.core import limits
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, NotFoundError, OutageError, ServiceError
-from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
+from devbot.core.following import Check, FollowableForge, Pulse, Remark
+from devbot.core.forge import CommitStatus, GitLogin, NewPullRequest, PullRequest
 from devbot.core.remote import Remote
 from devbot.core.text import one_line, slug
 from devbot.core.tracker import Comment
 from devbot.forges.local.branches import Branches
-from devbot.forges.local.files import CheckFile, CommentFile, PullRequestFile
+from devbot.forges.local.files import (
+    COMMIT,
+    CheckFile,
+    CommentFile,
+    PullRequestFile,
+    fingerprint,
+    saved_at,
+)
+from devbot.forges.local.remarks import ACCOUNT, read_remarks
 
-_ACCOUNT = "devbot"
 
-
-def create(context: AdapterContext) -> Forge:
+def create(context: AdapterContext) -> FollowableForge:
     """Build the forge, with a folder of its own for this remote."""
     if (remote := context.remote) is None:
         raise ConfigError("The repository has no remote.", "Add one with `git remote add origin`.")
@@ -63,27 +71,21 @@ class LocalForge:
 
     def find_pull_request(self, branch: str) -> PullRequest | None:
         """Return the open pull request from `branch`, or else its latest."""
-        # Parsing is slow, and however YAML spells a name, its plainest stretch is there as it is.
-        stretch = max(re.findall(r"[A-Za-z0-9/_.-]*", branch), key=len).encode()
-        likely = (n for n in self._numbers("") if stretch in self._path(n).read_bytes())
-        every = map(self._pull_request, likely)
-        latest = max(
-            (found for found in every if found.branch == branch),
-            key=lambda found: (found.state == "open", found.number),
-            default=None,
-        )
-        return latest and _at_its_tip(latest, self._branches.tips())
+        latest = self._latest(branch)
+        return latest and self._as_git_has_it(latest, self._branches.tips())
 
     def open_pull_request(self, request: NewPullRequest) -> PullRequest:
         """Write a new pull request, unless the branch has an open one."""
+        if (found := self.find_pull_request(request.branch)) and found.state == "open":
+            return found
         with self._locked():
-            if (found := self.find_pull_request(request.branch)) and found.state == "open":
+            if (found := self._latest(request.branch)) and found.state == "open":
                 return found
             number = max(self._numbers(""), default=0) + 1
             head = (self._branches.tips() or {}).get(request.branch)
             file = PullRequestFile(number=number, head=head, **request.model_dump())
             file.write(self._path(number))
-        return self._pull_request(number)
+        return self._read(number)
 
     def edit_body(self, pull_request: PullRequest, body: str) -> None:
         """Replace the description."""
@@ -119,29 +121,13 @@ class LocalForge:
             file.write(path)
 
     def comments(self, pull_request: PullRequest) -> Sequence[Comment]:
-        """Read the comment files, in the order of their numbers."""
-        stem = _comment_stem(pull_request)
-        files = {n: CommentFile.read(self._path(f"{stem}{n}")) for n in self._numbers(stem)}
-        return [
-            Comment(
-                id=str(number),
-                author=file.author,
-                body=file.body,
-                created=file.created,
-                own_account=file.author == _ACCOUNT,
-            )
-            for number, file in files.items()
-        ]
+        """Read the comment files that are neither reviews nor on a line."""
+        said = self.remarks(pull_request)
+        return [Comment.model_validate(dict(each)) for each in said if each.kind == "comment"]
 
     def add_comment(self, pull_request: PullRequest, markdown: str) -> str:
         """Write a comment beside the pull request."""
-        stem = _comment_stem(pull_request)
-        with self._locked():
-            number = max(self._numbers(stem), default=0) + 1
-            now = datetime.now(UTC).replace(microsecond=0)
-            file = CommentFile(author=_ACCOUNT, created=now, body=markdown)
-            file.write(self._path(f"{stem}{number}"))
-        return str(number)
+        return self._post(pull_request, markdown)
 
     def edit_comment(self, pull_request: PullRequest, comment_id: str, markdown: str) -> None:
         """Replace a comment's text."""
@@ -151,11 +137,119 @@ class LocalForge:
             file.body = markdown
             file.write(path)
 
+    def pulses(self, numbers: Collection[int]) -> Sequence[Pulse]:
+        """Tell how these pull requests stand, from their files and the remote's branches."""
+        tips = self._branches.tips()
+        present = sorted({*numbers} & {*self._numbers("")})
+        return [self._pulse(self._as_git_has_it(self._read(n), tips), tips) for n in present]
+
+    def pull_request(self, number: int) -> PullRequest:
+        """Read a pull request as it is now."""
+        return self._as_git_has_it(self._read(number), self._branches.tips())
+
+    def number_in(self, url: str) -> int | None:
+        """Read the number from the URL of a pull request's file, or from its path."""
+        path = Path(unquote(url.removeprefix("file://")) if url.startswith("file:///") else url)
+        found = re.fullmatch(r"([1-9][0-9]*)\.md", path.name)
+        return int(found[1]) if found and path.parent.resolve() == self._folder.resolve() else None
+
+    def remarks(self, pull_request: PullRequest) -> Sequence[Remark]:
+        """Read the comment files, in the order of their numbers."""
+        return read_remarks(self._comment_paths(pull_request))
+
+    def can_write(self, author: str) -> bool:
+        """Say yes of any person: whoever can leave a file here can change devbot's own."""
+        return not author.endswith("[bot]")
+
+    def reply(self, pull_request: PullRequest, remark: Remark, markdown: str) -> str:
+        """Write a comment, in the remark's thread if it has one."""
+        return self._post(pull_request, markdown, int(remark.thread) if remark.thread else None)
+
+    def checks(self, commit: str) -> Sequence[Check]:
+        """Read the files in the commit's folder. Of two with one name, the later saved counts."""
+        latest = {}
+        for path in sorted(self._check_paths(commit), key=saved_at):
+            file = CheckFile.read(path)
+            name = file.name or path.stem
+            latest[name] = Check(
+                name=name,
+                state=file.state,
+                id=f"{commit}/{path.name}/{fingerprint([path])}",
+                url=file.url or path.as_uri(),
+                summary=file.summary,
+            )
+        return list(latest.values())
+
+    def log(self, check: Check) -> str:
+        """Return the end of what follows the check's front matter."""
+        commit, name, _ = check.id.split("/")
+        try:
+            return CheckFile.read(self._checks_folder(commit) / name).body[-limits.MIB :]
+        except NotFoundError:
+            return ""
+
+    def rerun(self, check: Check) -> None:
+        """Do nothing: no check here says that it can be run again."""
+
+    def _latest(self, branch: str) -> PullRequest | None:
+        # Parsing is slow, and however YAML spells a name, its plainest stretch is there as it is.
+        stretch = max(re.findall(r"[A-Za-z0-9/_.-]*", branch), key=len).encode()
+        likely = (n for n in self._numbers("") if stretch in self._path(n).read_bytes())
+        return max(
+            (found for found in map(self._read, likely) if found.branch == branch),
+            key=lambda found: (found.state == "open", found.number),
+            default=None,
+        )
+
+    def _as_git_has_it(self, pull: PullRequest, tips: dict[str, str] | None) -> PullRequest:
+        """Follow an open pull request's branch, and record that it was merged or deleted."""
+        if pull.state != "open" or not tips or not (head := tips.get(pull.branch, pull.head)):
+            return pull
+        merged = pull.base in tips and self._branches.fit(head, tips[pull.base]) == "merged"
+        if not merged and pull.branch in tips:
+            return pull.model_copy(update={"head": head})
+        # It is written down, since the branch's name may be used again.
+        with self._editing(pull) as file:
+            file.state, file.head = "merged" if merged else "closed", head
+        return self._read(pull.number)
+
+    def _pulse(self, pull: PullRequest, tips: dict[str, str] | None) -> Pulse:
+        head, base = pull.head or "", (tips or {}).get(pull.base)
+        is_open = pull.state == "open"
+        return Pulse(
+            number=pull.number,
+            state=pull.state,
+            head=head,
+            version=fingerprint(self._comment_paths(pull).values(), head),
+            conflicts=bool(
+                is_open and head and base and self._branches.fit(head, base) == "conflicts"
+            ),
+            checks=fingerprint(self._check_paths(head) if head else []),
+            ended=None if is_open else saved_at(self._path(pull.number)),
+        )
+
+    def _post(self, pull_request: PullRequest, markdown: str, reply_to: int | None = None) -> str:
+        stem = _comment_stem(pull_request)
+        with self._locked():
+            number = max(self._numbers(stem), default=0) + 1
+            now = datetime.now(UTC)
+            file = CommentFile(author=ACCOUNT, created=now, reply_to=reply_to, body=markdown)
+            file.write(self._path(f"{stem}{number}"))
+        return str(number)
+
+    def _comment_paths(self, pull_request: PullRequest) -> dict[int, Path]:
+        stem = _comment_stem(pull_request)
+        return {number: self._path(f"{stem}{number}") for number in self._numbers(stem)}
+
+    def _check_paths(self, commit: str) -> list[Path]:
+        # Editors keep their lock and swap files under hidden names.
+        return list(self._checks_folder(commit).glob("[!.]*.md"))
+
     def _path(self, stem: int | str) -> Path:
         return self._folder / f"{stem}.md"
 
     def _checks_folder(self, commit: str) -> Path:
-        if not re.fullmatch("[0-9a-f]{40,64}", commit):
+        if not re.fullmatch(COMMIT, commit):
             raise NotFoundError(f"'{one_line(commit)}' is not a commit's full hash.")
         return self._folder / "checks" / commit
 
@@ -163,7 +257,7 @@ class LocalForge:
         ends = (path.stem.removeprefix(prefix) for path in self._folder.glob(f"{prefix}*.md"))
         return sorted(int(end) for end in ends if re.fullmatch("[1-9][0-9]*", end))
 
-    def _pull_request(self, number: int) -> PullRequest:
+    def _read(self, number: int) -> PullRequest:
         path = self._path(number)
         fields = dict(PullRequestFile.read(path))
         return PullRequest.model_validate(fields | {"number": number, "url": path.as_uri()})
@@ -189,10 +283,6 @@ class LocalForge:
                 f"Cannot write in {self._folder}: {error.strerror}.",
                 "Check the folder's permissions and the free space.",
             ) from error
-
-
-def _at_its_tip(pull: PullRequest, tips: dict[str, str] | None) -> PullRequest:
-    return pull.model_copy(update={"head": (tips or {}).get(pull.branch, pull.head)})
 
 
 def _comment_stem(pull_request: PullRequest) -> str:

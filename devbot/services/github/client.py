@@ -58,6 +58,10 @@ class Client:
             )
         return found.full_name
 
+    def is_named(self, name: str) -> bool:
+        """Whether `owner/name` is this repository, as it was given or as it is today."""
+        return name.lower() == self._given_name.lower() or name.lower() == self.name.lower()
+
     @property
     def repository(self) -> Repository:
         """The repository, to use inside `attempt`."""
@@ -77,12 +81,13 @@ class Client:
         send, url = self.github.requester.requestJsonAndCheck, f"/repos/{self.name}{path}"
         return self.attempt(aim, lambda: send(verb, url, query or None, input=body))[1]
 
-    def pages(self, aim: str, path: str, key: str, **query: str) -> Iterator[Any]:
-        """Yield the items of a list that comes under `key`, beside its `total_count`."""
+    def pages(self, aim: str, path: str, key: str = "", **query: str) -> Iterator[Any]:
+        """Yield the items of a list, which may come under `key`, beside its `total_count`."""
         for page in range(1, MAX_PAGES + 1):
             reply = self.call(aim, "GET", path, per_page=100, page=page, **query)
-            yield from reply[key]
-            if not reply[key] or page * 100 >= reply["total_count"]:
+            items = reply[key] if key else reply
+            yield from items
+            if len(items) < 100 or (key and page * 100 >= reply["total_count"]):
                 return
         raise ServiceError(f"Could not {aim}: there are more than {MAX_PAGES} pages.")
 

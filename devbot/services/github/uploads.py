@@ -3,16 +3,13 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
-from http import HTTPStatus
 from urllib.parse import unquote, urlsplit
-
-import requests
-from github import GithubException
 
 from devbot.core import limits
 from devbot.core.errors import NotFoundError
 from devbot.core.tracker import Attachment
 from devbot.services.github.client import Client
+from devbot.services.github.downloads import Downloads
 from devbot.services.github.site import PUBLIC, Site
 from devbot.services.github.target import REPOSITORY
 from devbot.services.github.transport import translated
@@ -42,7 +39,7 @@ def find_uploads(site: Site, texts: Iterable[str]) -> tuple[Attachment, ...]:
 def download(client: Client, attachment: Attachment) -> Iterator[bytes]:
     """Stream an upload."""
     aim = f"download {attachment.name}"
-    with _Session(client) as session:
+    with Downloads(client) as session:
         reply = client.attempt(aim, lambda: session.open(attachment.location))
         if reply is None and (signed := client.attempt(aim, lambda: _sign(client, attachment))):
             reply = client.attempt(aim, lambda: session.open(signed))
@@ -67,36 +64,3 @@ def _sign(client: Client, attachment: Attachment) -> str | None:
     source = re.search(r'\bsrc="([^"]+)"', page["data"])
     url = html.unescape(source[1]) if source else ""
     return url if urlsplit(url).query else None
-
-
-class _Session(requests.Session):
-    """Decides at every hop whether the token goes along, and never looks in ~/.netrc."""
-
-    def __init__(self, client: Client) -> None:
-        super().__init__()
-        self._client = client
-        self.auth = self._authorise
-
-    def open(self, url: str) -> requests.Response | None:
-        reply = self.get(url, stream=True, timeout=limits.REQUEST_SECONDS)
-        # The site itself serves no upload as a page: that is its sign-in form.
-        is_page = reply.headers.get("content-type", "").startswith("text/html")
-        if reply.ok and not (is_page and self._client.site.owns(reply.url)):
-            return reply
-
-        reply.close()
-        if reply.ok or reply.status_code in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
-            return None
-        headers = {name.lower(): value for name, value in reply.headers.items()}
-        raise GithubException(reply.status_code, headers=headers)
-
-    def rebuild_auth(
-        self, prepared_request: requests.PreparedRequest, response: requests.Response
-    ) -> None:
-        self._authorise(prepared_request)
-
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers.pop("Authorization", None)
-        if self._client.site.owns(request.url or ""):
-            request.headers["Authorization"] = f"Bearer {self._client.credential.token}"
-        return request

@@ -1,7 +1,7 @@
-"""Pull requests on github.com and GitHub Enterprise."""
+"""The `github` forge."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from http import HTTPStatus
 from urllib.parse import quote
 
@@ -9,11 +9,14 @@ from github import GithubException
 from github.PullRequest import PullRequest as GitHubPull
 
 from devbot.core.adapters import AdapterContext
-from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
+from devbot.core.errors import ConfigError, ServiceError
+from devbot.core.following import Check, FollowableForge, Pulse, Remark
+from devbot.core.forge import CommitStatus, GitLogin, NewPullRequest, PullRequest
 from devbot.core.remote import Remote
 from devbot.core.text import one_line
 from devbot.core.tracker import Comment
-from devbot.services.github.client import MAX_BODY_LENGTH, Client
+from devbot.forges.github import checks, pulses, remarks
+from devbot.services.github.client import GHOST, MAX_BODY_LENGTH, Client
 from devbot.services.github.credentials import GIT_USERNAME
 from devbot.services.github.target import repository_of
 from devbot.services.github.transport import reason
@@ -22,7 +25,7 @@ _MAX_TITLE_LENGTH = 256
 _MAX_STATUS_LENGTH = 140
 
 
-def create(context: AdapterContext) -> Forge:
+def create(context: AdapterContext) -> FollowableForge:
     """Build the forge for GITHUB_REPO, or else for the remote's repository."""
     return GitHubForge(Client(context, repository_of(context)), context.remote)
 
@@ -108,6 +111,51 @@ class GitHubForge:
     def edit_comment(self, pull_request: PullRequest, comment_id: str, markdown: str) -> None:
         """Replace a comment's text."""
         self._client.edit_comment(pull_request.number, comment_id, markdown)
+
+    def pulses(self, numbers: Collection[int]) -> Sequence[Pulse]:
+        """Tell how these pull requests stand, in one query for each hundred."""
+        return list(pulses.read(self._client, sorted(numbers)))
+
+    def pull_request(self, number: int) -> PullRequest:
+        """Read a pull request as it is now."""
+        pull = self._client.repository.get_pull(number)
+        return self._client.attempt(f"read {self._client.name}#{number}", lambda: _convert(pull))
+
+    def number_in(self, url: str) -> int | None:
+        """Read the number from the address of any of a pull request's pages."""
+        site = re.escape(self._client.site.web_url)
+        found = re.fullmatch(rf"{site}/([^/]+/[^/]+)/pull/([0-9]{{1,9}})(?:[/?#].*)?", url, re.I)
+        return int(found[2]) if found and self._client.is_named(found[1]) else None
+
+    def remarks(self, pull_request: PullRequest) -> Sequence[Remark]:
+        """Read the conversation, the reviews and their threads, oldest first."""
+        return remarks.read(self._client, pull_request)
+
+    def can_write(self, author: str) -> bool:
+        """Say whether an account may push. False if GitHub will not tell."""
+        try:
+            return author != GHOST and self._client.can_write(author)
+        except (ConfigError, ServiceError):
+            return False
+
+    def reply(self, pull_request: PullRequest, remark: Remark, markdown: str) -> str:
+        """Answer in the remark's thread, or else in the conversation."""
+        if remark.thread is None:
+            return self.add_comment(pull_request, markdown)
+        return remarks.reply(self._client, pull_request, remark.thread, markdown)
+
+    def checks(self, commit: str) -> Sequence[Check]:
+        """List a commit's Actions jobs, other check runs and statuses."""
+        return checks.read(self._client, commit)
+
+    def log(self, check: Check) -> str:
+        """Return the end of a job's log, or what another check run reported."""
+        return checks.log(self._client, check)
+
+    def rerun(self, check: Check) -> None:
+        """Run the failed jobs of this job's workflow again."""
+        if check.can_rerun:
+            checks.rerun(self._client, check)
 
     def _find(self, branch: str) -> PullRequest | None:
         name = self._client.name
