@@ -299,6 +299,13 @@ class StatusSet(Event):
     description: str
 
 
+class SummaryRedacted(Event):
+    """A secret was found in the agent's summary, and this text stands for it from now on."""
+
+    type: Literal["summary.redacted"] = "summary.redacted"
+    text: str
+
+
 class PrePushPassed(Event):
     """The pre-push hook accepted a commit."""
 

@@ -24,6 +24,7 @@ from devbot.core.events import (
     StepAborted,
     StepFinished,
     StepStarted,
+    SummaryRedacted,
     TaskFetched,
     TicketMoved,
     TicketSeen,
@@ -131,12 +132,11 @@ class History:
     @property
     def summary(self) -> str:
         """What the agent said of its work."""
-        answers = [
-            call.text
-            for call in self.all(AgentCallFinished)
-            if call.purpose == "implement" and call.status == "ok"
-        ]
-        return answers[-1] if answers else ""
+        for event in reversed(self.events):
+            match event:
+                case SummaryRedacted() | AgentCallFinished(purpose="implement", status="ok"):
+                    return event.text
+        return ""
 
     @property
     def warnings(self) -> list[str]:

@@ -15,20 +15,18 @@ class Secrets:
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._spellings: list[str] = []
+        self._in_text: list[str] = []
         for value in values:
             self.add(value)
 
     def add(self, value: str) -> None:
         """Remember a credential, as it is and as JSON and URLs spell it."""
-        # Output is redacted line by line, so a key is known by its lines, less the PEM armour.
-        lines = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
-        spellings = {
-            spelling
-            for line in lines
-            if len(line) >= _SHORTEST
-            for spelling in (line, json.dumps(line)[1:-1], quote(line.encode(errors="replace"), ""))
-        }
-        self._spellings = sorted({*self._spellings, *spellings}, key=len, reverse=True)
+        self._spellings = _with(value, self._spellings)
+        self.hide(value)
+
+    def hide(self, value: str) -> None:
+        """Keep a value out of text alone. Unlike a credential, it stops no commit or push."""
+        self._in_text = _with(value, self._in_text)
 
     @property
     def longest(self) -> int:
@@ -39,7 +37,7 @@ class Secrets:
 
     def redact(self, text: str) -> str:
         """Replace each known credential in `text`."""
-        for spelling in self._spellings:
+        for spelling in self._in_text:
             text = text.replace(spelling, REDACTED)
         return text
 
@@ -48,3 +46,15 @@ class Secrets:
         for spelling in self._spellings:
             data = data.replace(spelling.encode(errors="replace"), REDACTED.encode())
         return data
+
+
+def _with(value: str, known: list[str]) -> list[str]:
+    # Output is redacted line by line, so a key is known by its lines, less the PEM armour.
+    lines = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
+    spellings = {
+        spelling
+        for line in lines
+        if len(line) >= _SHORTEST
+        for spelling in (line, json.dumps(line)[1:-1], quote(line.encode(errors="replace"), ""))
+    }
+    return sorted({*known, *spellings}, key=len, reverse=True)

@@ -64,8 +64,10 @@ class Artifacts:
         return next((each for each in reversed(self.list()) if each.key == key), None)
 
     def read_bytes(self, artifact_id: str) -> bytes:
-        """Return a snapshot's content."""
-        return self._run.journal.store.get(self._get(artifact_id).sha256)
+        """Return a snapshot's content, less any secret that has been found since it was taken."""
+        artifact = self._get(artifact_id)
+        content = self._run.journal.store.get(artifact.sha256)
+        return self._redacted(content, artifact.file_name, artifact.media_type)
 
     def read_text(self, artifact_id: str) -> str:
         """Return a snapshot's content as text."""
@@ -83,6 +85,14 @@ class Artifacts:
             if artifact.id == artifact_id:
                 return artifact
         raise NotFoundError(f"This run has no artifact with the id '{artifact_id}'.")
+
+    def _redacted(self, content: bytes, name: str, media_type: str) -> bytes:
+        secrets = self._run.secrets
+        if is_text(media_type):
+            return secrets.redact(plain(content.decode("utf-8-sig", errors="replace"))).encode()
+        if secrets.redact_bytes(content) != content:
+            raise DevbotError(f"{name} holds a credential, and is not text to be redacted.")
+        return content
 
     def _confined(self, path: Path) -> Path:
         roots = (self._run.workdir.path.resolve(), self._run.output_dir.resolve())
@@ -110,13 +120,7 @@ class Artifacts:
         if len(kept) >= limits.RUN_ARTIFACTS:
             raise DevbotError(f"a run keeps at most {limits.RUN_ARTIFACTS}.")
 
-        content = file.read_bytes()
-        if is_text(media_type):
-            text = plain(content.decode("utf-8-sig", errors="replace"))
-            content = run.secrets.redact(text).encode()
-        elif run.secrets.redact_bytes(content) != content:
-            raise DevbotError(f"{file.name} holds a credential, and is not text to be redacted.")
-
+        content = self._redacted(file.read_bytes(), file.name, media_type)
         artifact = Artifact(
             id=f"{run.journal.run_id}/{len(kept) + 1}",
             key=key,

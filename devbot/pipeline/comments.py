@@ -22,7 +22,7 @@ class Conversation:
 
     def keep(self, topic: str, markdown: str, journal: Journal) -> None:
         """Post the topic's comment, or edit it. It looks first, so it is safe to repeat."""
-        text = marked(markdown, topic)
+        text = marked(journal.redact(markdown), topic)
         known = {each.comment_id for each in journal.written_for_task() if each.topic == topic}
 
         def write() -> str:

@@ -35,6 +35,10 @@ class Journal:
         """All that has happened so far."""
         return History(tuple(self._events))
 
+    def redact(self, text: str) -> str:
+        """Take out the secrets known now, which may be more than when an event was stored."""
+        return self._secrets.redact(text)
+
     def written_for_task(self) -> list[CommentWritten]:
         """Return the comments that any of the task's runs wrote."""
         runs = self.store.histories(self.history.started.task_id)

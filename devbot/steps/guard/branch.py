@@ -28,6 +28,9 @@ class Branch:
         local = {commit.id for commit in self._local_commits}
         public = [self.unpushed.floor, *(c for c in self.unpushed.merged if c not in local)]
         self.search = Search(self.unpushed, self.blobs, detector, public)
+        # The commits first, so that a value is known again in the files under any name.
+        commits = dict.fromkeys([*self.unpushed.commits, *self._local_commits])
+        self.secrets_in_commits = self.search.in_commits(list(commits))
 
     def line_from(self, head: str) -> Unpushed:
         """Return the unpushed commits that lead to `head`."""
@@ -42,12 +45,6 @@ class Branch:
     def secrets_in_files(self) -> list[Exposure]:
         """The secrets that the work holds now."""
         return self.search.in_edits(self.edits)
-
-    @cached_property
-    def secrets_in_commits(self) -> list[Exposure]:
-        """The secrets in every commit that a push would send."""
-        commits = dict.fromkeys([*self.unpushed.commits, *self._local_commits])
-        return self.search.in_commits(list(commits))
 
     def may_rewrite(self, commit: str | None) -> bool:
         """Say whether a commit has never left the worktree."""

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 # Loading the rules takes half a second, which text with nothing like a key in it is spared.
-_COULD_HOLD_ONE = re.compile(rb"[A-Za-z0-9+/]{16}|[0-9][\w+/=.~-]{7}|[\w+/=.~-]{7}[0-9]|:\S+@|\0")
+_COULD_HOLD_ONE = re.compile(
+    rb"[A-Za-z0-9+/]{16}|[0-9][\w+/=.~-]{7}|[\w+/=.~-]{7}[0-9]|:[^\s:]{1,500}@|\0"
+)
 # Kingfisher reports an AWS key only beside its other half, and neither half belongs in a commit.
 _AWS_KEY_ID = re.compile(rb"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b")
 _NAMED = re.compile(

@@ -1,7 +1,7 @@
 """One look at the work: every kind of finding, gathered."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -9,7 +9,6 @@ from typing import Literal, Protocol
 from devbot.api import Context, Halt
 from devbot.config.environment import Home
 from devbot.core.events import Decided, StepFinished
-from devbot.core.secrets import Secrets
 from devbot.core.text import listed, one_line
 from devbot.pipeline.results import Conclusion
 from devbot.steps.guard.branch import Branch
@@ -54,7 +53,7 @@ def inspect(ctx: Context, options: Options) -> Inspection:
     edits, blobs = branch.edits, branch.blobs
     # While the files hold a secret, the commits that led to them are not the agent's concern.
     exposed = branch.secrets_in_files or branch.secrets_in_commits
-    redact = _redactor(ctx, [*branch.secrets_in_files, *branch.secrets_in_commits])
+    redact = ctx.run.secrets.redact
 
     blobs.load(blob for edit in edits for blob in (edit.old, edit.new))
     lines = sum(lines_changed(edit, blobs) for edit in edits)
@@ -86,7 +85,9 @@ def inspect_history(ctx: Context, options: Options) -> None:
     results = [
         each for each in ctx.run.history.attempt.all(StepFinished) if each.step == options.id
     ]
-    if not results or results[-1].judged != ctx.run.worktree.snapshot().tree:
+    if not results or results[-1].result == "skipped":
+        return
+    if results[-1].judged != ctx.run.worktree.snapshot().tree:
         return  # The gate is stale, and will run again.
     branch = purged(ctx, _detector(ctx, options))
     recall_secrets(ctx, branch)
@@ -97,11 +98,6 @@ def inspect_history(ctx: Context, options: Options) -> None:
 def _detector(ctx: Context, options: Options) -> Detector:
     cache = ctx.env.get("KF_RULE_CACHE_DIR") or Home.of(ctx.env, Path.cwd()).path / "secret-rules"
     return Detector(Path(cache), options.allow_secrets)
-
-
-def _redactor(ctx: Context, found: Sequence[Exposure]) -> Callable[[str], str]:
-    secrets = Secrets(["\n".join(each.secret.value for each in found)])
-    return lambda text: secrets.redact(ctx.run.secrets.redact(text))
 
 
 def _beyond_repair(ctx: Context, branch: Branch) -> str | None:
@@ -115,6 +111,6 @@ def _beyond_repair(ctx: Context, branch: Branch) -> str | None:
 
 
 def _holding(ctx: Context, found: Sequence[Exposure]) -> str:
-    redact = _redactor(ctx, found)
+    redact = ctx.run.secrets.redact
     places = (redact(f"{each.place} (fingerprint {each.secret.fingerprint})") for each in found)
     return f"A secret is in {listed(places)}, so nothing was pushed."

@@ -84,7 +84,9 @@ class ProtectedChange:
 
     def _diff(self, edit: Edit, blobs: Blobs) -> str:
         old, new = blobs.text(edit.old), blobs.text(edit.new)
-        if max(len(old), len(new)) > _COMPARED_BYTES or not (old or new):
+        # Shown as text, a file that has become binary would seem to be emptied.
+        is_text = (old, new) == (blobs.read(edit.old), blobs.read(edit.new))
+        if max(len(old), len(new)) > _COMPARED_BYTES or not (is_text and (old or new)):
             return f"{edit.path}: empty, binary or too large to show"
         before, after = (os.fsdecode(text).splitlines() for text in (old, new))
         return "\n".join(unified_diff(before, after, edit.old_path, edit.path, lineterm=""))

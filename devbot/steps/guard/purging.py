@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from devbot.api import Context
-from devbot.core.events import StepFinished
+from devbot.core.events import StepFinished, SummaryRedacted
+from devbot.core.markup import inline
 from devbot.core.text import listed
 from devbot.git.unpushed import holds
 from devbot.steps.committing import fold_commits
@@ -30,7 +31,7 @@ def purged(ctx: Context, detector: Detector) -> Branch:
     first = [commit.id for commit in commits].index(str(found[0].commit))
     merged = [parent for commit in commits[first:] for parent in commit.parents[1:]]
     # Before the commit is made, since its message comes from the ticket's title.
-    _keep_quiet(ctx, branch, (each.secret for each in found))
+    _bar(ctx, branch, (each.secret for each in found))
     fold_commits(ctx, onto=commits[first].parents[0], merged=merged)
 
     places = listed(dict.fromkeys(each.path or "a commit message" for each in found))
@@ -42,7 +43,7 @@ def purged(ctx: Context, detector: Detector) -> Branch:
 
 
 def recall_secrets(ctx: Context, branch: Branch) -> None:
-    """Keep the secrets that the work once had, or the agent spoke of, out of all that is posted.
+    """Keep the secrets that the work has or had, or the agent spoke of, out of all that is posted.
 
     They are found afresh by each process, so that no list of them is stored.
     """
@@ -53,12 +54,24 @@ def recall_secrets(ctx: Context, branch: Branch) -> None:
     once_had = [each.secret for each in branch.search.in_commits(list(dropped))]
     said = branch.search.detector.find(ctx.implementation_summary.encode(errors="replace"))
 
-    # One that is still in a commit is the gate's to judge. Knowing it would stop the push.
-    standing = {each.secret.value for each in branch.secrets_in_commits}
-    _keep_quiet(ctx, branch, (each for each in (*once_had, *said) if each.value not in standing))
+    standing = [each.secret for each in (*branch.secrets_in_commits, *branch.secrets_in_files)]
+    for secret in (*standing, *once_had, *said):
+        ctx.run.secrets.hide(secret.value)
+        ctx.run.secrets.hide(inline(secret.value))
+    # One that is still in a commit is the gate's to judge. As a credential it would stop the push.
+    values = {secret.value for secret in standing}
+    _bar(ctx, branch, (each for each in once_had if each.value not in values))
+
+    # The ticket may be told by a later process, in which no step runs.
+    if (
+        summary := ctx.run.secrets.redact(ctx.implementation_summary)
+    ) != ctx.implementation_summary:
+        ctx.run.record(SummaryRedacted(text=summary))
+        ctx.run.write("implementation-summary.md", summary + "\n")
 
 
-def _keep_quiet(ctx: Context, branch: Branch, secrets: Iterable[Secret]) -> None:
+def _bar(ctx: Context, branch: Branch, secrets: Iterable[Secret]) -> None:
+    """Treat secrets as devbot's own credentials, which no commit or upload may hold."""
     for value in {secret.value for secret in secrets}:
         if not holds(branch.unpushed.git, [branch.work.tree], value):
             ctx.run.secrets.add(value)

@@ -1,5 +1,6 @@
 """Comparing the tests before a change with those after it, wherever each has gone."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
@@ -14,6 +15,8 @@ from devbot.steps.guard.cases import Case, UnreadableError
 
 _SOURCE_BYTES = 2 * limits.MIB
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_CHECKING = re.compile(rb"\b(?:def test|assert|expect\()")
+_SKIPPING = re.compile(rb"\.(?:skip|xfail)")
 _ALIKE = 0.6
 _MOST_COMPARISONS = 250_000
 
@@ -30,20 +33,24 @@ def weakened_tests(
 
     before, after, findings = [], [], []
     for edit in edits:
+        old = None
         try:
             old = cases(edit.old_path, edit.old)
             for blob in edit.merged:
                 theirs = {case.title for case in cases(edit.path, blob)}
                 old = [case for case in old if case.title in theirs]
-        except UnreadableError:
-            continue
-        try:
             after += cases(edit.path, edit.new)
             before += old
         except UnreadableError as error:
-            if old:
+            if old or (old is None and _reads_weaker(read(edit.old), read(edit.new))):
                 findings.append(_finding(edit.path, None, f"Its tests cannot be compared: {error}"))
     return [*findings, *_compare(before, after)]
+
+
+def _reads_weaker(old: bytes, new: bytes) -> bool:
+    """Go by words where the parser cannot, as with syntax newer than devbot's own Python."""
+    lost = len(_CHECKING.findall(old)) - len(_CHECKING.findall(new))
+    return lost > 0 or len(_SKIPPING.findall(new)) > len(_SKIPPING.findall(old))
 
 
 def _cases_in(path: str, source: bytes) -> list[Case]:

@@ -24,6 +24,7 @@ _ASSERTS = re.compile(
     r"(\w+\.)?(assert\w*|expect\w*)(\..*)?|.*\.should(\..*)?"
     r"|t\.(is|not|ok|true|false|truthy|falsy|\w*[eE]qual|throws\w*|notThrows\w*|regex|snapshot)"
 )
+_LINKS = ("call_expression", "member_expression")
 _FUNCTIONS = ("arrow_function", "function_expression", "function_declaration")
 
 
@@ -40,7 +41,7 @@ def cases(path: str, source: bytes) -> list[Case]:
 
     found = []
     for call in walk(root):
-        if _TEST.fullmatch(_callee(call)) and _is_declaration(call):
+        if _is_declaration(call) and _TEST.fullmatch(_callee(call)):
             suites = [each for each in syntax.above(call) if _is_suite(each)][::-1]
             skips = [skip for each in (*suites, call) for skip in _skips(each)]
             given = arguments(call)
@@ -52,10 +53,8 @@ def cases(path: str, source: bytes) -> list[Case]:
 
 def _callee(node: Node | None) -> str:
     """Spell a chain of members and calls without its arguments: `expect.not.toBe`."""
-    if not node or node.type not in ("call_expression", "member_expression"):
-        return ""
     names = []
-    while node and node.type in ("call_expression", "member_expression"):
+    while node and node.type in _LINKS:
         names += [part(node, "property")] if node.type == "member_expression" else []
         node = node.child_by_field_name("function") or node.child_by_field_name("object")
     start = text(node) if node and node.type in ("identifier", "this") else "_"
@@ -63,7 +62,7 @@ def _callee(node: Node | None) -> str:
 
 
 def _is_outermost(node: Node) -> bool:
-    return not node.parent or node.parent.type not in ("call_expression", "member_expression")
+    return not node.parent or node.parent.type not in _LINKS
 
 
 def _is_declaration(call: Node) -> bool:
@@ -105,8 +104,9 @@ def _functions(root: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _note(node: Node, body: Body) -> None:
-    if not (name := _callee(node)) or not _is_outermost(node):
+    if node.type not in _LINKS or not _is_outermost(node):
         return
+    name = _callee(node)
     if _SKIP_CALL.fullmatch(name):
         given = arguments(node)
         has_condition = bool(given) and not syntax.is_literal(text(given[0]))

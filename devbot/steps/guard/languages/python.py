@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from platform import python_version
 
 from devbot.steps.guard.cases import Body, Case, Skipping, UnreadableError
 
@@ -27,7 +28,7 @@ def cases(path: str, source: bytes) -> list[Case]:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)
     except (SyntaxError, ValueError, MemoryError):
-        raise UnreadableError("the file does not parse.") from None
+        raise UnreadableError(f"the file does not parse as Python {python_version()}.") from None
     return _File(path, module).cases()
 
 
@@ -171,6 +172,10 @@ class _File:
             claim, can_fail = node.test, _truth(node.test) is not True
         elif isinstance(node, ast.Raise) and node.exc and self._name(node.exc) == "AssertionError":
             claim, can_fail = node.exc, True
+        elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Name | ast.Attribute):
+            if _SKIPS.fullmatch(name := self._name(node.exc)):
+                body.skips.append(Skipping(name, always))
+            return
         elif isinstance(node, ast.Call):
             name = self._name(node)
             last = name.rpartition(".")[2]
