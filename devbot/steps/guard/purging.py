@@ -63,9 +63,8 @@ def recall_secrets(ctx: Context, branch: Branch) -> None:
     _bar(ctx, branch, (each for each in once_had if each.value not in values))
 
     # The ticket may be told by a later process, in which no step runs.
-    if (
-        summary := ctx.run.secrets.redact(ctx.implementation_summary)
-    ) != ctx.implementation_summary:
+    summary = ctx.run.secrets.redact(ctx.implementation_summary)
+    if summary != ctx.implementation_summary:
         ctx.run.record(SummaryRedacted(text=summary))
         ctx.run.write("implementation-summary.md", summary + "\n")
 
