@@ -85,6 +85,7 @@ def edited(language, old, new):
 
 
 DEF, ASSERT = "    def test_adds", "assert total == 3"
+EXPECT, EQUALS = "expect(add(1, 2)).toBe(3);", "assertEquals(3, add(1, 2));"
 SKIPPED, GONE, VACUOUS, FEWER = "newly skipped", "deleted", "no longer fail", "loses 1 of"
 
 
@@ -130,6 +131,9 @@ SKIPPED, GONE, VACUOUS, FEWER = "newly skipped", "deleted", "no longer fail", "l
         ("js", ".toBe(3)", "", VACUOUS),
         ("js", "expect(add", "return; expect(add", VACUOUS),
         ("js", "assert.equal(add(2, 2), 4)", "assert.ok(true)", VACUOUS),
+        ("js", "expect(add", "if (true) return; expect(add", VACUOUS),
+        ("js", EXPECT, f"try {{ {EXPECT} }} catch {{}}", VACUOUS),
+        ("java", EQUALS, f"try {{ {EQUALS} }} catch (AssertionError e) {{}}", VACUOUS),
         ("js", SCRIPT, f"/* {SCRIPT} */", GONE),
         ("ts", "describe(", "describe.skip(", SKIPPED),
         ("tsx", "test.each", "test.skip.each", SKIPPED),
@@ -180,6 +184,8 @@ def test_a_weakened_test_is_found(language, old, new, said):
         ("js", '"sum"', '"addition"'),
         ("js", "toBe(3)", "toEqual(3)"),
         ("js", "  it(", '  it.todo("divides");\n  it('),
+        ("js", EXPECT, f"try {{ {EXPECT} }} catch (error) {{ done(error); }}"),
+        ("java", EQUALS, f"try {{ {EQUALS} }} catch (IOException e) {{}}"),
         ("go", "TestAdds", "TestAddition"),
         ("rs", "fn adds", "fn sums"),
         ("rs", "assert!(a < 9); ", ""),

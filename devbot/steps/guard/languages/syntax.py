@@ -9,6 +9,8 @@ from devbot.steps.guard.cases import Body, Case, Skipping
 
 _CONDITIONAL = re.compile(r"(if|switch|match|for|while|ternary|catch)_|.*_(switch|for)_|binary_")
 _FUNCTION = re.compile(r"arrow_function|func_literal|(function|closure|lambda)_expression")
+_RETURNS = re.compile(rb"(if[ (]+true[ )]*\{?\s*)?return\b")
+_PASSES_ON = re.compile(r"throw|fail|assert|expect|should|done|reject|return|=|\.(add|push)")
 _LITERAL = re.compile(r"""true|false|null|nil|-?\d[\w.]*|"[^"]*"|'[^']*'""")
 
 Note = Callable[[Node, Body], None]
@@ -84,7 +86,7 @@ def is_literal(value: str) -> bool:
 
 def claim(body: Body, node: Node, *, vacuous: bool = False) -> None:
     """Count an assertion."""
-    if vacuous or _is_unreachable(node):
+    if vacuous or _is_lost(node):
         body.vacuous += 1
     else:
         body.assertions.append(" ".join(words(node)))
@@ -116,7 +118,17 @@ def case(
     )
 
 
-def _is_unreachable(node: Node) -> bool:
+def _swallows_failures(clause: Node) -> bool:
+    if clause.type != "catch_clause":
+        return False
+    # Only Java says what it catches, and a failed assertion is no `Exception` there.
+    types = [text(each) for each in walk(clause) if each.type == "catch_type"]
+    catches = not types or re.search(r"\b(AssertionError|Error|Throwable)\b", types[0])
+    return bool(catches) and not _PASSES_ON.search(part(clause, "body"))
+
+
+def _is_lost(node: Node) -> bool:
+    """Say whether an assertion is never reached, or its failure is caught and dropped."""
     for outer in above(node):
         is_branch = outer.type in ("if_statement", "if_expression")
         is_dead = is_branch and part(outer, "condition").strip("() ") == "false"
@@ -126,8 +138,10 @@ def _is_unreachable(node: Node) -> bool:
             outer.text or b""
         ):
             earlier = (each for each in outer.children if each.end_byte <= node.start_byte)
-            if any(re.match(rb"return\b", each.text or b"") for each in earlier):
+            if any(_RETURNS.match(each.text or b"") for each in earlier):
                 return True
+        if outer.type == "try_statement" and node == outer.child_by_field_name("body"):
+            return any(map(_swallows_failures, outer.children)) or _is_lost(outer)
         if _FUNCTION.fullmatch(outer.type) or outer.type.endswith(("_declaration", "_item")):
             break
         node = outer
