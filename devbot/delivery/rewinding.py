@@ -3,6 +3,7 @@
 from devbot.core import events
 from devbot.core.text import listed
 from devbot.core.work import Snapshot
+from devbot.git.reverting import put_back
 from devbot.pipeline.run import Run
 
 
@@ -10,6 +11,7 @@ def recover(run: Run) -> None:
     """Do for a worktree what the last process would have done, had it not been killed."""
     worktree = run.worktree
     worktree.git_dir.clear_locks()
+    put_back(worktree)
     worktree.git_dir.bring_back()
     worktree.git_dir.release_changed_scratch()
     if before := worktree.git_dir.observed:

@@ -1,27 +1,36 @@
 """Taking part of a change out of its worktree, for as long as a command runs.
 
 A second checkout would not do: editable installs and `node_modules` belong to this one. The
-change's files are moved aside, never rewritten, and the notes are those that recovery from a crash
-reads already.
+change's files are moved aside, never rewritten, and a note says first how to put them back.
 """
 
+import json
 import os
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from devbot.core.work import Change
 from devbot.git.command import nul_separated
-from devbot.git.private import delete
 from devbot.git.worktree import Worktree
+from devbot.process.files import delete, within
 
-_REVIVED = "revived"
-_DAY = 24 * 3600
+_NOTE = "reverted"
+
+
+@dataclass(frozen=True)
+class _Reverted:
+    """What `put_back` needs to know, in this process or the next."""
+
+    files: list[str]
+    """The change's own."""
+    revived: list[str]
+    """The files and folders that only the base has."""
 
 
 @dataclass(frozen=True)
@@ -73,30 +82,22 @@ class Difference:
     @contextmanager
     def _reverted(self, changes: Collection[Change]) -> Iterator[None]:
         worktree, git_dir = self.worktree, self.worktree.git_dir
-        ours = [each.path for each in changes if each.status != "deleted"]
         theirs = [each.path for each in changes if each.status != "added"]
-        revived = {each.path for each in changes if each.status == "deleted"}
         tops = self._tops(changes)
-        absent = {top for top in tops if not os.path.lexists(worktree.path / top)}
-        scratch = git_dir.scratch
+        present = {top for top in tops if os.path.lexists(worktree.path / top)}
+        reverted = _Reverted(
+            files=[each.path for each in changes if each.status != "deleted"],
+            revived=sorted(tops - present),
+        )
 
         try:
-            # After a crash they come back with this date, which no build of the base can pass.
-            self._date(ours, time.time() + _DAY)
-            git_dir.write(_REVIVED, "yes" if revived else "")
-            git_dir.set_scratch([*scratch, *revived])
-            git_dir.set_aside([*worktree.withheld, *sorted(tops - absent)])
+            git_dir.write(_NOTE, json.dumps(asdict(reverted)))
+            git_dir.set_aside([*worktree.withheld, *sorted(present)])
             self._check_out(theirs)
-            self._date(theirs, _next_second())
+            _redate(worktree, theirs)
             yield
         finally:
-            self._unlink_folders(tops)
-            for top in absent:
-                delete(worktree.path / top)
-            git_dir.bring_back()
-            git_dir.set_scratch(scratch)
-            git_dir.write(_REVIVED, "")
-            self._date(ours, _next_second())
+            put_back(worktree)
 
     def _tops(self, changes: Collection[Change]) -> set[str]:
         """Return each path, or its highest folder that only one side has.
@@ -110,22 +111,11 @@ class Difference:
         lineages = ([*reversed([*_folders_of(each.path)]), each.path] for each in changes)
         return {next((top for top in line if top not in shared), line[-1]) for line in lineages}
 
-    def _unlink_folders(self, paths: Iterable[str]) -> None:
-        """Remove what a command put in the place of their folders. A link could lead anywhere."""
-        for folder in (self.worktree.path / name for name in sorted(_folders(paths))):
-            if folder.is_symlink() or not folder.is_dir():
-                delete(folder)
-
     def _check_out(self, paths: list[str]) -> None:
         with tempfile.TemporaryDirectory(dir=self.worktree.git_dir.path) as folder:
             git = self.worktree.git.with_env({"GIT_INDEX_FILE": f"{folder}/index"})
             git("read-tree", self.base)
             git("checkout-index", "--force", "-z", "--stdin", stdin=nul_separated(paths))
-
-    def _date(self, paths: Iterable[str], moment: float) -> None:
-        for path in paths:
-            with suppress(FileNotFoundError):
-                os.utime(self.worktree.path / path, (moment, moment), follow_symlinks=False)
 
     @cached_property
     def _before(self) -> dict[str, set[str]]:
@@ -143,22 +133,35 @@ class Difference:
         return paths
 
 
-def clear_revived(worktree: Worktree) -> None:
-    """Delete the base's files that a killed process had put back. No commit would take them."""
-    if worktree.git_dir.read(_REVIVED):
-        worktree.sweep()
-        worktree.git_dir.write(_REVIVED, "")
+def put_back(worktree: Worktree) -> None:
+    """Return what is taken out of the change, if anything. It is safe to repeat after a crash."""
+    if not (note := worktree.git_dir.read(_NOTE)):
+        return
+    reverted = _Reverted(**json.loads(note))
+    for file in _reachable(worktree, reverted.revived):
+        delete(file)
+    worktree.git_dir.bring_back()
+    _redate(worktree, reverted.files)
+    worktree.git_dir.write(_NOTE, "")
 
 
-def _next_second() -> float:
-    """Wait for the clock's next second, and return the time.
+def _redate(worktree: Worktree, paths: Iterable[str]) -> None:
+    """Wait for the clock's next second, and give files that date.
 
     Bytecode counts as fresh while its source has the same size and whole second, and make's and
     Cargo's output while it is no older than its source. A date ahead of the clock would save the
     wait, but could be the date of the next real edit.
     """
     time.sleep(1.02 - time.time() % 1)
-    return time.time()
+    now = time.time()
+    for file in _reachable(worktree, paths):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.utime(file, (now, now), follow_symlinks=False)
+
+
+def _reachable(worktree: Worktree, paths: Iterable[str]) -> Iterator[Path]:
+    """A link that the command put in a folder's place could lead anywhere."""
+    return filter(None, (within(worktree.path, path) for path in paths))
 
 
 def _folders(paths: Iterable[str]) -> set[str]:

@@ -11,7 +11,7 @@ from devbot.config.model import Command
 from devbot.core.agent import Exit
 from devbot.core.events import StepFinished
 from devbot.core.text import listed
-from devbot.git.reverting import Difference, clear_revived
+from devbot.git.reverting import Difference
 from devbot.steps import trials
 from devbot.steps.failures import failing_tests, how_it_ended, how_it_failed, shown
 from devbot.steps.junit import ExpectedReport, Report, ReportError, check_pattern
@@ -55,8 +55,6 @@ class Check(Gate):
 
     def run(self, ctx: Context) -> StepResult:
         """Fail with the failing tests, or else with the command's output."""
-        if ctx.enable_git:
-            clear_revived(ctx.run.worktree)
         tries: list[_Try] = []
         for _ in range(self.retries + 1):
             with trials.as_it_is(ctx):

@@ -13,10 +13,10 @@ from devbot.core.agent import Exit
 from devbot.core.globs import matcher
 from devbot.core.text import listed
 from devbot.core.work import Change
-from devbot.git.reverting import Difference, clear_revived
+from devbot.git.reverting import Difference
 from devbot.steps import selection, trials
 from devbot.steps.failures import adds_nothing, how_it_ended, how_it_failed, shown
-from devbot.steps.layout import NOT_SOURCE, TESTS
+from devbot.steps.layout import NOT_SOURCE, TESTS, Patterns
 
 Proof = Literal["proven", "not-proven", "no-tests", "failing", "inconclusive"]
 
@@ -32,14 +32,13 @@ class Prove(Gate):
 
     command: Annotated[Command, AfterValidator(selection.check_placeholder)]
     """A shell string or an argument list. `{tests}` becomes the changed test files."""
-    tests: tuple[str, ...] = Field(default=TESTS, min_length=1)
+    tests: Patterns = Field(default=TESTS, min_length=1)
     """Patterns, as in `.gitignore`, for tests and their data. The default suits most languages."""
 
     def run(self, ctx: Context) -> StepResult:
         """Pass only if the tests tell the change from the base."""
         if not ctx.enable_git:
             return Skip("prove skipped: git workflow disabled")
-        clear_revived(ctx.run.worktree)
         difference = Difference.of(ctx.run.worktree)
 
         is_test, is_not_source = matcher(self.tests), matcher(NOT_SOURCE)
@@ -76,9 +75,11 @@ class _Experiment:
     outputs: list[str] = field(default_factory=list)
 
     def conclude(self, rest: Collection[Change]) -> StepResult:
-        """Run the tests without `rest`, with it, and if need be on the base alone."""
+        """Run the tests without `rest`, if they fail then the base alone, and last everything."""
         command, timeout = selection.filled(self.step.command, self.files), self.step.timeout
         before = self._run("Without the change", command, rest)
+        doubt = None if before.ok else self._doubt(before)
+        # Last, so that later steps find the change's build and packages, and not the base's.
         after = self._run("With the change", command, ())
 
         if not after.ok:
@@ -91,7 +92,7 @@ class _Experiment:
                 self._data("not-proven"),
                 note="not-proven: the tests pass without the change too",
             )
-        if doubt := self._doubt(before):
+        if doubt:
             return Warn(
                 f"{self.step.id} is inconclusive: {doubt}. "
                 f"There `{shown(command)}` {how_it_ended(before, timeout)}.",
@@ -118,6 +119,8 @@ class _Experiment:
 
     def _run(self, title: str, command: str | tuple[str, ...], out: Collection[Change]) -> Exit:
         ctx = self.ctx
+        # A snapshot that one run recorded would judge the next, and no commit holds it.
+        ctx.run.worktree.sweep()
         with trials.without(ctx, self.difference, out) if out else trials.as_it_is(ctx):
             ended = trials.launch(ctx, command)
         how = how_it_ended(ended, self.step.timeout)

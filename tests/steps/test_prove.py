@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -35,19 +36,30 @@ def test_a_fix_of_the_same_size_is_proven_despite_bytecode(project):
     assert project.remote_git("show", "devbot/task-1:tea.py") == HOT.strip()
 
 
-def test_a_build_that_goes_by_dates_is_redone_for_each_side_and_for_the_next_gate(project):
+def test_a_build_that_goes_by_dates_is_redone_for_each_side_and_left_as_the_changes(project):
     build = "{ [ -e out ] && [ ! tea.py -nt out ]; } || cp tea.py out"
     test = f"{build}; sh {{tests}}"
     project.commit({**BASE, "tests/tea_test.sh": "true\n"})
     project.pipeline(
         {"use": "check", "command": build},
         {"use": "prove", "command": test, "tests": ["*.sh"], "onFail": "halt"},
-        {"use": "check", "command": f"{build}; grep 1 out", "onFail": "halt"},
+        {"use": "check", "command": "grep 1 out", "onFail": "halt"},
     )
     project.agent.on("implement", write={"tea.py": HOT, "tests/tea_test.sh": "grep 1 out\n"})
 
     assert project.deliver().outcome.status == "delivered"
     assert proof(project).data["result"] == "proven"
+
+
+def test_a_snapshot_that_no_commit_holds_proves_nothing(project):
+    records = "[ -e snapshot ] || cp tea.py snapshot; cmp tea.py snapshot\n"
+    check = {"use": "check", "command": "sh tests/t_test.sh"}
+
+    prove(
+        project, {"tea.py": HOT, "tests/t_test.sh": records}, before=[check], command="sh {tests}"
+    )
+
+    assert proof(project).data["result"] == "not-proven"
 
 
 def test_a_new_test_of_a_new_package_is_proven_by_its_failing_import(project):
@@ -124,12 +136,60 @@ def test_a_kill_with_the_change_taken_out_loses_nothing_and_warns_of_nothing(pro
 
     base = "./from ./gone/old.py ./tea.py ./tests/test_tea.py ./was_file ./was_folder/a"
     work = "./new ./tea.py ./tests/test_tea.py ./to ./was_file/b ./was_folder"
-    assert seen.read_text().splitlines() == [base, base, work, base]
+    assert seen.read_text().splitlines() == [base, base, base, work]
     assert (result.outcome.status, proof(project).data["result"]) == ("delivered", "proven")
     assert [".env" in warning for warning in result.outcome.warnings] == [True]
     assert project.agent.calls().count("implement") == 1
     pushed = project.remote_git("ls-tree", "-r", "--name-only", "devbot/task-1").split()
     assert pushed == [".gitignore", "README.md", *map(os.path.normpath, work.split())]
+
+
+# Each process dies one move or note later than the one before, until one gets through.
+KILLER = """
+    import os, signal, sys, traceback
+    from pathlib import Path
+
+    count = Path(os.environ["MOMENTS"])
+    left = [int(count.read_text())]
+
+    def audit(event, arguments):
+        if event in ("os.rename", "os.remove", "os.utime"):
+            if any(f.f_code.co_name == "_reverted" for f, _ in traceback.walk_stack(None)):
+                left[0] -= 1
+                if left[0] < 0:
+                    count.write_text(str(int(count.read_text()) + 1))
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(audit)
+
+    @hookimpl
+    def devbot_steps():
+        return []
+"""
+
+
+@pytest.mark.slow
+def test_a_kill_at_each_move_of_a_file_loses_nothing(project, tmp_path):
+    (moments := tmp_path / "moments").write_text("0")
+    project.env["MOMENTS"] = str(moments)
+    project.commit({**BASE, "gone/old.py": "OLD = 1\n"})
+    # It ends the experiment at its first run, which has every kind of move in it.
+    step = {"use": "prove", "command": "grep -q 1 tea.py || test -e gone/old.py", "onFail": "warn"}
+    whole = "grep 1 tea.py && test -e milk/new.py && test ! -e gone/old.py"
+    project.pipeline(step, {"use": "check", "command": whole}, plugins=[project.plugin(KILLER)])
+    write = {**FIX, "milk/new.py": "", ".env": "A=1\n"}
+    project.agent.on("implement", write=write, run="rm -r gone")
+
+    for _ in range(100):
+        if (result := project.deliver("--skip-clarity-check")).code != -signal.SIGKILL:
+            break
+
+    assert int(moments.read_text()) > 10
+    assert (result.outcome.status, project.agent.calls()) == ("delivered", ["implement"])
+    withheld, unproven = result.outcome.warnings
+    assert (".env" in withheld, "pass without" in unproven) == (True, True)
+    assert project.pushed_files() == ["gone/old.py", "milk/new.py", *FIX]
+    assert project.remote_git("show", "devbot/task-1:tea.py") == HOT.strip()
 
 
 def test_a_folder_that_the_command_turns_into_a_link_is_not_followed(project, tmp_path):

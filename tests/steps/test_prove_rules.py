@@ -61,6 +61,11 @@ def test_a_placeholder_that_cannot_be_quoted_is_refused(command):
         Prove(command=command)
 
 
+def test_a_malformed_pattern_is_refused_before_the_agent_runs():
+    with pytest.raises(ValidationError, match=r"as in \.gitignore"):
+        Prove(command="true", tests=["tests\\"])
+
+
 def test_source_is_what_is_neither_a_test_nor_a_document():
     source = ["a.py", "lib/testing/kit.py", "src/docs/view.ts", "requirements.txt", "latest.py"]
     others = ["docs/conf.py", "README.md", "LICENSE", "a/b_test.go", "src/test/java/A.java"]
