@@ -13,7 +13,10 @@ _GAP = "\u200b"  # a zero-width space: readers see nothing, and parsers lose the
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[\w\\&])")
 _CLOSING = re.compile(
     r"\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?"
-    r"|reopen(?:s|ed)?)(?=[\s:*_\\]*(?:[\w./-]*[#!]\d|gh-\d|\[|<?https?://\S+/issues/\d))",
+    r"|complet(?:e[sd]?|ing)|reopen(?:s|ed)?)"
+    r"(?=[\s:*_\\]*(?:[\w./-]*[#!]\d|gh-\d|\[|<?https?://\S+/issue(?:s/\d|/\w+-\d)"
+    # Linear closes the issue whose key follows. These names only look like keys.
+    r"|(?!utf-|sha-|iso-|cve-|rfc-)[a-z][a-z0-9]{0,6}-\d+\b))",
     re.IGNORECASE,
 )
 _MARKER = re.compile(r"(?<=devbot)(?=:\S)")

@@ -24,6 +24,8 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
         "**Fixes** #4",
         "fix https://example.com/a/b/issues/5",
         "Implements !6",
+        "Completes ENG-7",
+        "fixes https://linear.app/acme/issue/ENG-8/add-tea",
     ],
 )
 def test_a_mention_or_closing_keyword_is_broken_and_reads_the_same(text):
@@ -33,7 +35,7 @@ def test_a_mention_or_closing_keyword_is_broken_and_reads_the_same(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["me@example.com", "Fix the 3 bugs in #4", "a < b && c", "devbot: x"]
+    "text", ["me@example.com", "Fix the 3 bugs in #4", "Fix UTF-8", "a < b && c", "devbot: x"]
 )
 def test_other_text_is_left_alone(text):
     assert quoted(text) == text
