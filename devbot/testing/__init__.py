@@ -10,9 +10,8 @@ import pytest
 from devbot.testing.project import Project, Result
 from devbot.testing.scripted import ScriptedAgent, verdict
 
-pytest.register_assert_rewrite(
-    *(f"{__name__}.{suite}" for suite in ("agents", "following", "forges", "trackers"))
-)
+_SUITES = ("agents", "following", "forges", "trackers", "tracker_strain")
+pytest.register_assert_rewrite(*(f"{__name__}.{suite}" for suite in _SUITES))
 
 __all__ = ["Project", "Result", "ScriptedAgent", "devbot_project", "verdict"]
 

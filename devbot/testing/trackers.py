@@ -1,4 +1,7 @@
-"""What every tracker must do, as tests. Subclass `TrackerConformance` beside your own."""
+"""What every tracker must do, as tests. Subclass `TrackerConformance` beside your own.
+
+`tracker_strain` has its companions, for long lists and for a service that fails.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

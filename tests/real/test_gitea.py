@@ -1,5 +1,7 @@
 """The Gitea forge and tracker, against a real Gitea."""
 
+import io
+import itertools
 import json
 import time
 import uuid
@@ -9,13 +11,16 @@ import pytest
 import requests
 from devbot_gitea.forge import GiteaForge
 from devbot_gitea.tracker import GiteaTracker
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPResponse
 
 from devbot.api import AdapterContext, ConfigError, CredentialError, NewPullRequest, Remote, Vetting
 from devbot.testing.forges import ForgeConformance
+from devbot.testing.tracker_strain import ExtremesConformance, FaultConformance
 from devbot.testing.trackers import SampleTicket, TrackerConformance
 from tests.fakes.gitea import contract_violations
 from tests.fakes.server import Exchange, Reply, Request
-from tests.real.gitea import BOT_SCOPES, Account, Repository, serve
+from tests.real.gitea import BOT_SCOPES, PASSWORD, Account, Repository, serve
 
 STATUSES = ("To Do", "In Progress", "In Review")
 BYTES = bytes(range(256))
@@ -119,7 +124,76 @@ class TestForge(ForgeConformance):
         return Maintainer(repository)
 
 
-class TestTracker(TrackerConformance):
+class People:
+    page_size = 3
+
+    def __init__(self, repository):
+        self._repository = repository
+
+    def file(self, titles, description):
+        name = uuid.uuid4().hex
+        label = self._repository.label(name)
+        for title in titles:
+            self._repository.issue(title, description, labels=[label])
+        return f"label:{name}"
+
+    def comment(self, task, texts):
+        for text in texts:
+            self._repository.comment(task.key.removeprefix("gitea-"), text)
+
+
+class Faults:
+    """Gitea has no rate limit and loses no reply, so those are done on the way, as by a proxy."""
+
+    def __init__(self, account, monkeypatch):
+        self._account, self._patch, self._send = account, monkeypatch, HTTPAdapter.send
+
+    def rate_limit(self, seconds):
+        def refuse(adapter, request, **options):
+            self._patch.setattr(HTTPAdapter, "send", self._send)
+            wait = {"Retry-After": str(seconds)}
+            refusal = HTTPResponse(io.BytesIO(), wait, 429, preload_content=False)
+            return adapter.build_response(request, refusal)
+
+        self._patch.setattr(HTTPAdapter, "send", refuse)
+
+    def lose_reply(self):
+        def lose(adapter, request, **options):
+            reply = self._send(adapter, request, **options)
+            if request.method == "GET":
+                return reply
+            self._patch.setattr(HTTPAdapter, "send", self._send)
+            raise requests.ConnectionError
+
+        self._patch.setattr(HTTPAdapter, "send", lose)
+
+    def expire_credential(self):
+        owner = Account(self._account.url, self._account.login, PASSWORD)
+        path = f"/users/{owner.login}/tokens"
+        for page in itertools.count(1):
+            for token in owner("GET", f"{path}?page={page}") or pytest.fail("No such token"):
+                if self._account.token.endswith(token["token_last_eight"]):
+                    owner("DELETE", f"{path}/{token['id']}")
+                    return
+
+
+class TestTracker(TrackerConformance, ExtremesConformance, FaultConformance):
+    @pytest.fixture
+    def account(self, gitea):
+        return gitea.sign_in(gitea.bot.login, BOT_SCOPES)
+
+    @pytest.fixture
+    def tracker(self, shared, context_of, account):
+        return GiteaTracker(context_of(shared, account))
+
+    @pytest.fixture
+    def people(self, shared):
+        return People(shared)
+
+    @pytest.fixture
+    def faults(self, account, monkeypatch):
+        return Faults(account, monkeypatch)
+
     @pytest.fixture(scope="class")
     @staticmethod
     def to_do(shared):

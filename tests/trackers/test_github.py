@@ -1,8 +1,11 @@
+from dataclasses import dataclass
+
 import pytest
 
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, CredentialError, OutageError, ServiceError
 from devbot.core.remote import Remote
+from devbot.testing.tracker_strain import ExtremesConformance, FaultConformance
 from devbot.testing.trackers import MARKER, SampleTicket, TrackerConformance
 from devbot.trackers.github import create
 from tests.fakes.github import FakeGitHub
@@ -34,7 +37,39 @@ def tracker(github, tracker_with):
     return tracker_with(github.env)
 
 
-class TestGitHubTracker(TrackerConformance):
+@dataclass
+class Outside:
+    github: FakeGitHub
+    page_size = 100
+
+    def file(self, titles, description):
+        for title in titles:
+            self.github.add_issue(title, description, labels=["filed"])
+        return "label:filed"
+
+    def comment(self, task, texts):
+        for text in texts:
+            self.github.add_comment(self.github.issues[42], text)
+
+    def rate_limit(self, seconds):
+        self.github.rate_limit("*", "*", seconds, status=403)
+
+    def lose_reply(self):
+        self.github.lose_reply("POST", "*/issues/*")
+
+    def expire_credential(self):
+        self.github.grants[self.github.token].expires = 0
+
+
+class TestGitHubTracker(TrackerConformance, ExtremesConformance, FaultConformance):
+    @pytest.fixture
+    def people(self, github):
+        return Outside(github)
+
+    @pytest.fixture
+    def faults(self, github):
+        return Outside(github)
+
     @pytest.fixture
     def ticket(self, github, issue):
         issue.author = "maya"

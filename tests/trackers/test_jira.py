@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from devbot.core.errors import (
     OutageError,
     ServiceError,
 )
+from devbot.testing.tracker_strain import ExtremesConformance, FaultConformance
 from devbot.testing.trackers import MARKER, SampleTicket, TrackerConformance
 from devbot.trackers.jira.tracker import JiraTracker
 from tests.fakes.jira import FakeJiraCloud, FakeJiraDataCenter
@@ -46,7 +48,41 @@ def task(tracker, issue):
     return tracker.fetch(issue.key)
 
 
-class TestConformance(TrackerConformance):
+@dataclass
+class Outside:
+    jira: FakeJiraCloud | FakeJiraDataCenter
+    page_size = 3
+
+    def file(self, titles, description):
+        self.jira.page_limit = self.page_size
+        for number, title in enumerate(titles, 1):
+            self.jira.add_issue(f"OPS-{number}", title, description, reporter=None)
+        return "project = OPS"
+
+    def comment(self, task, texts):
+        self.jira.page_limit = self.page_size
+        for text in texts:
+            self.jira.issues[task.key].comment(text)
+
+    def rate_limit(self, seconds):
+        self.jira.rate_limit("*", "*", seconds)
+
+    def lose_reply(self):
+        self.jira.lose_reply("POST", "*")
+
+    def expire_credential(self):
+        self.jira.token = "another"
+
+
+class TestConformance(TrackerConformance, ExtremesConformance, FaultConformance):
+    @pytest.fixture
+    def people(self, jira):
+        return Outside(jira)
+
+    @pytest.fixture
+    def faults(self, jira):
+        return Outside(jira)
+
     @pytest.fixture
     def ticket(self, jira, issue):
         jira.add_issue("PROJ-2", "Another")

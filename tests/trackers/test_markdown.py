@@ -3,6 +3,7 @@ import pytest
 from devbot.core import limits
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, NotFoundError, ServiceError
+from devbot.testing.tracker_strain import ExtremesConformance
 from devbot.testing.trackers import SampleTicket, TrackerConformance
 from devbot.trackers.markdown.tracker import MarkdownTracker
 
@@ -34,7 +35,29 @@ def fetch(tracker, write):
     return lambda *file: tracker.fetch(str(write(*file)))
 
 
-class TestConformance(TrackerConformance):
+class People:
+    page_size = 10  # There are no pages, but comment 10 must not sort before comment 2.
+
+    def __init__(self, write, tracker):
+        self._write, self._tracker = write, tracker
+
+    def file(self, titles, description):
+        empty = "priority:\nproject:\ncomponents:\nblocked_by:\ncreated:"
+        for title in titles:
+            text = f"---\nlabels: filed\n{empty}\n---\n# {title}\n\n{description or ''}"
+            self._write(text, f"{title}.md")
+        return "labels=filed"
+
+    def comment(self, task, texts):
+        for text in texts:
+            self._tracker.add_comment(task, text)
+
+
+class TestConformance(TrackerConformance, ExtremesConformance):
+    @pytest.fixture
+    def people(self, write, tracker):
+        return People(write, tracker)
+
     @pytest.fixture
     def ticket(self, write):
         write(TICKET + "![The menu](menu.png)\n")

@@ -116,6 +116,8 @@ class Client(JIRA):
         if status == 404 and response.url.endswith("/myself"):
             return ConfigError(f"{self._site.url} does not serve Jira's API.", _CHECK_SITE)
         if status == 404:
+            # This is also what a stranger is told, and a token can expire in mid-run.
+            self.read(object, "myself", "sign in")
             return NotFoundError(cause, "Check that it exists, and that this account may see it.")
         return ServiceError(cause, "Give the account that permission." if status == 403 else None)
 

@@ -64,14 +64,15 @@ class JiraTracker:
 
     def search(self, query: str) -> Iterator[Listing]:
         """List the tickets that a JQL query finds."""
-        self._sign_in()
+        self._sign_in(afresh=True)
         return self._listed(listings.search(self._client, self._site, query))
 
     def look_up(self, references: Sequence[str]) -> Iterator[Listing]:
         """List these tickets, a hundred to a request. One that was moved has its new key."""
-        self._sign_in()
         keys = [*dict.fromkeys(map(self._site.key, references))]
-        return self._listed(listings.look_up(self._client, self._site, keys))
+        found = [*listings.look_up(self._client, self._site, keys)]
+        self._sign_in(afresh=bool(keys) and not found)
+        return self._listed(found)
 
     def blockers(self, listing: Listing) -> Sequence[str]:
         """Answer from the links that came with the listing."""
@@ -146,9 +147,9 @@ class JiraTracker:
         body = {"globalId": url[-_LINK_FIELD_LENGTH:], "object": target}
         self._client.write(object, "POST", f"issue/{task.key}/remotelink", f"link {task.key}", body)
 
-    def _sign_in(self) -> replies.User:
-        """Call before reading: Jira takes a bad credential for a stranger, who finds nothing."""
-        if self._account is None:
+    def _sign_in(self, *, afresh: bool = False) -> replies.User:
+        """Call with each read: Jira takes a bad credential for a stranger, who finds nothing."""
+        if afresh or self._account is None:
             self._account = self._client.read(replies.User, "myself", "sign in")
         return self._account
 
