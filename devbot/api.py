@@ -16,11 +16,13 @@ from devbot.core.errors import (
     ServiceError,
     StepExecutionError,
     UsageLimitError,
+    nearest,
 )
 from devbot.core.events import Event
 from devbot.core.following import Check, CheckState, FollowableForge, Pulse, Remark
 from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.history import History
+from devbot.core.markup import fenced_lines, topic_of
 from devbot.core.outcome import Status
 from devbot.core.priorities import priority_from_labels, priority_from_name
 from devbot.core.remote import Remote
@@ -97,10 +99,13 @@ __all__ = [
     "Wait",
     "Warn",
     "events",
+    "fenced_lines",
     "hookimpl",
     "lazy",
     "limits",
+    "nearest",
     "priority_from_labels",
     "priority_from_name",
     "same_status",
+    "topic_of",
 ]

@@ -224,7 +224,9 @@ class Workplace:
 
         configured = [spec for spec in specs.values() if spec.configured(context)]
         if reference is None and configured:
-            return configured[0]
+            # One that has variables of its own goes before one that only the remote implies.
+            unplaced = replace(context, remote=None)
+            return next((spec for spec in configured if spec.configured(unplaced)), configured[0])
         # `42` fits more than one tracker, so one that is set up goes first.
         for spec in [*configured, *specs.values()]:
             if reference is not None and spec.recognises(reference, context):

@@ -24,6 +24,10 @@ _FOLDER = os.environ.get("DEVBOT_API_CONTRACTS")
 _GENERAL_STATUSES = {401, 403, 404, 429}
 
 
+def are_present():
+    return bool(_FOLDER)
+
+
 def description(name):
     """Read a gzipped JSON file from the contracts folder, or skip the test."""
     return _read(_path(name))

@@ -40,19 +40,22 @@ def connection(items):
 
 def violations(schema_name, exchanges):
     """List the queries that the schema refuses, and the replies that it could not have given."""
-    text = description_text(schema_name)
-    from graphql import execute_sync, parse, validate
+    from graphql import execute_sync, get_variable_values
 
+    schema = _schema(schema_name)
     found = []
     for exchange in exchanges:
         asked, data = exchange.request.json, None
         if not exchange.injected and "errors" not in exchange.reply.body:
             data = exchange.reply.body.get("data")
-        query = parse(asked["query"])
-        errors = validate(_schema(text), query)
+        query, errors = _validated(schema_name, asked["query"])
+        if not errors:
+            declared = query.definitions[0].variable_definitions or ()
+            values = get_variable_values(schema, declared, asked["variables"] or {})
+            errors = values if isinstance(values, list) else []
         if data and not errors:
             again = execute_sync(
-                _schema(text),
+                schema,
                 query,
                 data,
                 variable_values=asked["variables"],
@@ -64,10 +67,20 @@ def violations(schema_name, exchanges):
 
 
 @cache
-def _schema(text):
+def _schema(name):
     from graphql import build_schema
 
-    return build_schema(text, assume_valid=True)
+    # The descriptions are most of the text, and of the time that it takes to parse.
+    text = re.sub(r'""".*?"""', "", description_text(name), flags=re.DOTALL)
+    return build_schema(text, assume_valid=True, no_location=True)
+
+
+@cache
+def _validated(schema_name, text):
+    from graphql import parse, validate
+
+    query = parse(text)
+    return query, validate(_schema(schema_name), query)
 
 
 def _selections(tokens, variables):
@@ -90,7 +103,10 @@ def _selections(tokens, variables):
 def _value(tokens, variables):
     if (token := tokens.pop()) == "[":
         return list(iter(tokens.pop, "]"))
-    return variables[token[1:]] if token.startswith("$") else json.loads(token)
+    if token.startswith("$"):
+        return variables[token[1:]]
+    is_enum = token.isalpha() and token not in ("true", "false", "null")
+    return token if is_enum else json.loads(token)
 
 
 def _select(value, selections, path, errors):
