@@ -63,7 +63,8 @@ class ExpectedReport:
         if not (fresh := [file for file in found if found[file] != self._before.get(file)]):
             raise ReportError(f"the command did not write {self._pattern}")
 
-        cases, room = [], _MOST_BYTES
+        cases: list[ElementTree.Element] = []
+        room = _MOST_BYTES
         for file in sorted(fresh):
             content = self._content(file, room)
             room -= len(content)
