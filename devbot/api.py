@@ -27,7 +27,7 @@ from devbot.core.outcome import Status
 from devbot.core.priorities import priority_from_labels, priority_from_name
 from devbot.core.remote import Remote
 from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, Vetting, same_status
-from devbot.core.verdict import Finding, NoVerdictError, Priority, Verdict
+from devbot.core.verdict import Criterion, Finding, NoVerdictError, Priority, Verdict
 from devbot.core.work import Change
 from devbot.pipeline.context import Context
 from devbot.pipeline.hookspecs import CommandSpec
@@ -56,6 +56,7 @@ __all__ = [
     "Context",
     "Continue",
     "CredentialError",
+    "Criterion",
     "DevbotError",
     "Event",
     "Exit",

@@ -1,6 +1,7 @@
 """`devbot demo`."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -48,10 +49,13 @@ def demo(
 
     outcome = delivering.outcomes[0]
     if outcome.pr_url and outcome.branch and not json:
-        title, body = stage.pull_request(outcome.branch)
+        title, body, comments = stage.pull_request(outcome.branch)
         terminal.say()
         terminal.out.print(Rule("The pull request"))
         terminal.out.print(Markdown(f"# {title}\n\n{body}"), soft_wrap=False)
         terminal.out.print(Rule("Its diff"))
         terminal.out.print(Syntax(stage.diff(outcome.branch), "diff", theme="ansi_dark"))
+        for comment in comments:
+            terminal.out.print(Rule("devbot's comment on it"))
+            terminal.out.print(Markdown(re.sub("</?sub>", "", comment)), soft_wrap=False)
     raise typer.Exit(code)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from devbot.cli.narration import duration
 from devbot.cli.outcomes import STATUS_STYLES
 from devbot.cli.terminal import Part, Terminal
 from devbot.cli.wrapping import hanging
-from devbot.core.text import one_line
+from devbot.core.text import duration, one_line
 from devbot.fleet.status import FleetStatus, SourceStatus, TicketStatus
 
 _NEEDING = ("waiting", "incomplete", "failed", "refused", "unrouted")

@@ -4,7 +4,7 @@ from devbot.cli.terminal import Part
 from devbot.core import events
 from devbot.core.history import History
 from devbot.core.outcome import ResultName
-from devbot.core.text import one_line
+from devbot.core.text import duration, one_line
 
 _SIGNS: dict[ResultName, Part] = {
     "continue": ("✓", "green"),
@@ -48,6 +48,9 @@ def narrate(event: events.Event, history: History) -> list[Part] | None:
             return [f"{event.limited} is at its usage limit, so {event.successor} takes over"]
         case events.Answered():
             return [("answer: ", "dim"), one_line(event.text)]
+        case events.Decided():
+            word = f"{'approved' if event.approved else 'rejected'} by {one_line(event.by)}"
+            return [(word, "dim"), f": {one_line(event.comment)}" if event.comment else ""]
         case events.BranchWritten():
             verb = "pushed" if event.pushed else "wrote the local branch"
             return [(f"  {verb} {event.branch} at {event.commit[:10]}", "dim")]
@@ -59,14 +62,6 @@ def narrate(event: events.Event, history: History) -> list[Part] | None:
 def step_label(step: str) -> str:
     """Name a step, less the mark of a private one."""
     return step.removeprefix("__")
-
-
-def duration(seconds: float) -> str:
-    """Write a length of time briefly."""
-    if seconds < 60:
-        return f"{seconds:.1f}s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
 def _done(sign: Part, name: str, seconds: float, note: str = "") -> list[Part]:

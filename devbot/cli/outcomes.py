@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from devbot.cli.terminal import Terminal
 from devbot.config.environment import Home
 from devbot.core.outcome import Outcome, RunUsage
+from devbot.core.text import counted
 from devbot.delivery.wording import next_step
 
 if TYPE_CHECKING:
@@ -61,9 +62,9 @@ def show_preview(preview: "Preview", terminal: Terminal) -> None:
 
 def spending(usage: RunUsage) -> str:
     """Sum up the calls, with the figures that the agent reported."""
-    parts = [f"{usage.agent_calls} call{'s' * (usage.agent_calls != 1)}"]
-    if usage.input_tokens is not None or usage.output_tokens is not None:
-        parts.append(f"{(usage.input_tokens or 0) + (usage.output_tokens or 0):,} tokens")
+    parts = [counted(usage.agent_calls, "call")]
+    if usage.tokens is not None:
+        parts.append(counted(usage.tokens, "token"))
     if usage.cost_usd is not None:
         parts.append(f"${usage.cost_usd:.2f}")
     return ", ".join(parts)

@@ -9,13 +9,13 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from devbot.cli.narration import duration, narrate, step_label
+from devbot.cli.narration import narrate, step_label
 from devbot.cli.outcomes import STATUS_STYLES
 from devbot.cli.terminal import Part, Terminal, styled
 from devbot.core import events
 from devbot.core.history import History
 from devbot.core.outcome import Outcome
-from devbot.core.text import one_line
+from devbot.core.text import duration, one_line
 from devbot.delivery.decision import Decision
 
 

@@ -1,20 +1,22 @@
 """Reading past runs, for `devbot runs`."""
 
+import getpass
 import os
 from datetime import datetime
 from pathlib import Path
 
 from rich.text import Text
 
-from devbot.cli.narration import duration, narrate
+from devbot.cli.narration import narrate
 from devbot.cli.outcomes import STATUS_STYLES, show_outcome, spending
 from devbot.cli.terminal import Terminal, styled
 from devbot.core.errors import ConfigError, NotFoundError
 from devbot.core.events import AgentCallFinished, AgentCallStarted
 from devbot.core.history import History
 from devbot.core.outcome import Outcome
-from devbot.core.text import one_line, plain
+from devbot.core.text import duration, one_line, plain
 from devbot.core.value import Value
+from devbot.delivery.answers import Reply
 from devbot.delivery.cancelling import cancel
 from devbot.delivery.deliver import Order
 from devbot.delivery.holding import is_running
@@ -132,11 +134,11 @@ class Records:
         else:
             show_outcome(outcome, self._home, self._terminal)
 
-    def audit(self, name: str) -> int:
+    def audit(self, name: str, published: str | None = None) -> int:
         """Check a journal's chain of hashes, and return the exit code."""
         with self._store(name) as store:
             run_id = store.find(name)
-            faults = store.audit(run_id)
+            faults = store.audit(run_id, published)
         if self._as_json:
             self._terminal.json(Audit(run_id=run_id, intact=not faults, faults=tuple(faults)))
         else:
@@ -146,16 +148,21 @@ class Records:
                 self._terminal.say(f"  {fault}")
         return 1 if faults else 0
 
-    def order_for(self, name: str, answer: str | None = None) -> tuple[Order, Workplace]:
-        """Return what retries a run, or answers it, in its own repository and with its flags."""
-        if answer is not None and not answer.strip():
+    def order_for(
+        self, name: str, answer: str | None = None, approved: bool | None = None
+    ) -> tuple[Order, Workplace]:
+        """Return what retries a run or replies to it, in its own repository and with its flags."""
+        if approved is None and answer is not None and not answer.strip():
             raise ConfigError("The answer is empty.", "Give it as the last argument.")
         history = self._history(name)
         started, options = history.started, history.options.model_copy(update={"force": False})
         place = self._place_of(history).with_tracker(started.tracker)
         if answer is None:
             return Order(started.reference, options, retry=started.run_id), place
-        return Order(started.reference, options, answer=(started.run_id, answer)), place
+        reply = Reply(
+            started.run_id, answer, approved, "" if approved is None else getpass.getuser()
+        )
+        return Order(started.reference, options, reply=reply), place
 
     def _place_of(self, run: History) -> Workplace:
         cwd, started = Path.cwd(), run.started

@@ -1,5 +1,6 @@
 """`devbot runs`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -45,11 +46,19 @@ def logs(run: Run, json: flags.Json = False, env_file: flags.EnvFile = None) -> 
 
 
 @app.command()
-def audit(run: Run, json: flags.Json = False, env_file: flags.EnvFile = None) -> None:
+def audit(
+    run: Run,
+    published: Annotated[
+        str | None,
+        typer.Option("--hash", metavar="HASH", help="One that it must hold, from a pull request."),
+    ] = None,
+    json: flags.Json = False,
+    env_file: flags.EnvFile = None,
+) -> None:
     """Look for altered or missing entries in a run's journal. Exits with 1 if there are any."""
     from devbot.cli.records import Records
 
-    raise typer.Exit(Records(env_file, as_json=json).audit(run))
+    raise typer.Exit(Records(env_file, as_json=json).audit(run, published))
 
 
 @app.command()
@@ -69,11 +78,7 @@ def retry(
     env_file: flags.EnvFile = None,
 ) -> None:
     """Try again on the same work and your edits to it, with fresh settings and counters."""
-    from devbot.cli.delivering import Delivering
-    from devbot.cli.records import Records
-
-    order, place = Records(env_file).order_for(run)
-    raise typer.Exit(Delivering(as_json=json, verbose=verbose, quiet=quiet).order(order, place))
+    _go_on(run, None, None, env_file, as_json=json, verbose=verbose, quiet=quiet)
 
 
 @app.command()
@@ -86,8 +91,40 @@ def answer(
     env_file: flags.EnvFile = None,
 ) -> None:
     """Answer a waiting run, which then goes on."""
+    _go_on(run, text, None, env_file, as_json=json, verbose=verbose, quiet=quiet)
+
+
+@app.command()
+def approve(
+    run: Run,
+    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="A comment to keep with it.")] = "",
+    json: flags.Json = False,
+    verbose: flags.Verbose = False,
+    quiet: flags.Quiet = False,
+    env_file: flags.EnvFile = None,
+) -> None:
+    """Approve what a run is waiting on, which `runs show` shows. The run then goes on."""
+    _go_on(run, text, True, env_file, as_json=json, verbose=verbose, quiet=quiet)
+
+
+@app.command()
+def reject(
+    run: Run,
+    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="What is wrong.")] = "",
+    json: flags.Json = False,
+    verbose: flags.Verbose = False,
+    quiet: flags.Quiet = False,
+    env_file: flags.EnvFile = None,
+) -> None:
+    """Reject what a run is waiting on. Your text goes to the agent as feedback."""
+    _go_on(run, text, False, env_file, as_json=json, verbose=verbose, quiet=quiet)
+
+
+def _go_on(
+    run: str, text: str | None, approved: bool | None, env_file: Path | None, **output: bool
+) -> None:
     from devbot.cli.delivering import Delivering
     from devbot.cli.records import Records
 
-    order, place = Records(env_file).order_for(run, answer=text)
-    raise typer.Exit(Delivering(as_json=json, verbose=verbose, quiet=quiet).order(order, place))
+    order, place = Records(env_file).order_for(run, text, approved)
+    raise typer.Exit(Delivering(**output).order(order, place))

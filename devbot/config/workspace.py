@@ -5,7 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PrivateAttr
@@ -63,6 +63,13 @@ def _variables(given: Any) -> Any:
     return {name: str(it).lower() if isinstance(it, int) else it for name, it in given.items()}
 
 
+def _a_step(given: Any) -> Any:
+    entry = {"use": given} if isinstance(given, str) else given
+    if not isinstance(entry, dict) or not isinstance(entry.get("use"), str):
+        raise ValueError('not a step.\nWrite "guard", or { use = "check", command = "make test" }.')
+    return entry
+
+
 Name = Annotated[str, AfterValidator(_a_name)]
 Text = Annotated[str, Field(pattern=r"\S")]
 Count = Annotated[int, Field(ge=0, le=1_000_000, strict=True)]
@@ -90,6 +97,8 @@ class Limits(Table):
     """Runs at once in a repository, across the fleet."""
     max_fleet_concurrency: Slots | None = None
     """Runs at once in all."""
+    daily_budget_usd: Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)] | None = None
+    """Once agents have reported this much cost in a day (UTC), no new ticket is taken."""
     max_retries: Count = 3
     """How often a failed run is tried again."""
     retry_delay: Seconds = 60
@@ -192,6 +201,17 @@ class Schedule(Table):
     """The task. Its first line is the title."""
 
 
+class FleetPolicy(Table):
+    """`[policy]`. No repository can override it."""
+
+    mode: Literal["off", "warn", "block"] = "block"
+    """Whether a breach stops the run, or is a warning for the reviewer."""
+    require_steps: tuple[Annotated[dict[str, Any], BeforeValidator(_a_step)], ...] = ()
+    """Steps that every pipeline must have: names, or tables with options that must match."""
+    untrusted_authors: Literal["refuse", "allow"] = "refuse"
+    """For tickets that someone without write access wrote or edited."""
+
+
 class Workspace(Table):
     """The whole file."""
 
@@ -201,6 +221,7 @@ class Workspace(Table):
     sources: tuple[Source, ...] = ()
     routing: Routing = Field(default_factory=Routing)
     schedules: tuple[Schedule, ...] = ()
+    policy: FleetPolicy = Field(default_factory=FleetPolicy)
 
     _file: Path = PrivateAttr()
 

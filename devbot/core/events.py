@@ -83,6 +83,8 @@ class AttemptStarted(Event):
     layer: str
     """Which layer gave the pipeline."""
     agenda: tuple[str, ...]
+    gates: tuple[str, ...] = ()
+    """The steps that judge the work."""
     briefing: str | None = None
     """Why the last attempt stopped and what is new, for the agent."""
     home: str | None = None
@@ -127,6 +129,8 @@ class Decided(Event):
     approved: bool
     by: str
     comment: str = ""
+    comment_id: str | None = None
+    """The comment in which they said so, which is then no part of the ticket."""
 
 
 class SetupStarted(Event):
@@ -184,6 +188,8 @@ class StepFinished(Event):
     data: JsonValue = None
     note: str | None = None
     """A gate's few words for the evidence table."""
+    has_failed: bool = False
+    """Whether a gate failed, whatever its `onFail` made of that."""
     judged: str | None = None
     """For a gate that passed or only warned, the tree that it saw."""
     snapshot: Snapshot

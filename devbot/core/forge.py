@@ -6,6 +6,9 @@ from typing import Literal, Protocol
 from devbot.core.tracker import Comment
 from devbot.core.value import Value
 
+EVIDENCE_STATUS = "devbot/evidence"
+"""The context of the commit status that devbot sets."""
+
 
 class NewPullRequest(Value):
     """A pull request to open."""

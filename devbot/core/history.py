@@ -11,12 +11,12 @@ from devbot.core.agent import Usage
 from devbot.core.events import (
     AgentCallFinished,
     AgentCallStarted,
-    Answered,
     AttemptStarted,
     BranchWritten,
     Decided,
     Event,
     OutcomeReported,
+    PolicyDecided,
     PullRequestPublished,
     RunFinished,
     RunResumed,
@@ -107,6 +107,19 @@ class History:
         return self.since(AttemptStarted, RunResumed).last(RunFinished)
 
     @property
+    def awaited_approval(self) -> str | None:
+        """Stands for what a person has yet to approve or reject, if anything."""
+        is_decided = self.since(RunFinished).last(Decided) is not None
+        return self.finished.approval if self.finished and not is_decided else None
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the fleet's policy stopped the run, if it did."""
+        rulings = self.since(AttemptStarted, RunResumed).all(PolicyDecided)
+        is_blocked = any(each.decision == "blocked" for each in rulings)
+        return self.finished.reason if self.finished and is_blocked else None
+
+    @property
     def reported(self) -> bool:
         """Whether the ticket has been told of the latest outcome."""
         return self.since(RunFinished).last(OutcomeReported) is not None
@@ -180,13 +193,14 @@ class History:
 
     def seconds_worked(self, now: datetime) -> float:
         """Add up the time during which a process was at work."""
-        pauses = RunResumed | AttemptStarted | Answered | Decided
-        spans = [
-            later.at - earlier.at
-            for earlier, later in pairwise([*self.events, Event(type="now", at=now)])
-            if not isinstance(later, pauses) and not isinstance(earlier, RunFinished)
-        ]
-        return sum(span.total_seconds() for span in spans)
+        seconds, is_working = 0.0, True
+        for earlier, later in pairwise([*self.events, Event(type="now", at=now)]):
+            if isinstance(earlier, RunResumed | AttemptStarted | RunFinished):
+                is_working = not isinstance(earlier, RunFinished)
+            # Nobody journals the moment at which a process is killed.
+            if is_working and not isinstance(later, RunResumed | AttemptStarted):
+                seconds += (later.at - earlier.at).total_seconds()
+        return seconds
 
     def outcome(self, output_dir: Path) -> Outcome:
         """Sum the run up."""
@@ -206,4 +220,5 @@ class History:
             warnings=tuple(self.warnings),
             steps=tuple(self.results),
             usage=self.usage,
+            needs_approval=self.awaited_approval is not None,
         )

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from devbot.core.agent import Usage
 from devbot.core.value import Value
 
@@ -56,6 +58,12 @@ class RunUsage(Usage):
 
     agent_calls: int = 0
 
+    @property
+    def tokens(self) -> int | None:
+        """Input and output tokens, if the agent reported either."""
+        reported = [each for each in (self.input_tokens, self.output_tokens) if each is not None]
+        return sum(reported) if reported else None
+
 
 class Outcome(Value):
     """One task's line of `--json`. Where no run began, `run_id` is None."""
@@ -72,6 +80,8 @@ class Outcome(Value):
     warnings: tuple[str, ...] = ()
     steps: tuple[StepRecord, ...] = ()
     usage: RunUsage = RunUsage()
+    needs_approval: bool = Field(default=False, exclude=True)
+    """Whether a waiting run waits for `runs approve` or `reject`, and not for an answer."""
 
     @property
     def exit_code(self) -> int:

@@ -33,6 +33,19 @@ def listed(names: Iterable[str], most: int = 10) -> str:
     return ", ".join(every[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    """Write a number with its noun: 1 call, 2 calls."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def duration(seconds: float) -> str:
+    """Write a length of time briefly."""
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+
+
 def slug(text: str) -> str:
     """Make a name that is safe in a path and in a git ref. Letters of any script stay."""
     return re.sub(r"[\W_]+", "-", text).strip("-")[:48].strip("-")

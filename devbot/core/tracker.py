@@ -90,6 +90,8 @@ class Vetting(Value):
     """The ids of the comments that nobody trusted wrote or vouched for."""
     untrusted_attachments: frozenset[str] = frozenset()
     """The same, of attachments."""
+    vouched_comments: frozenset[str] = frozenset()
+    """Those that count only because of a label. They are read, and approve nothing."""
 
     UNDATED: ClassVar[datetime] = datetime.max.replace(tzinfo=UTC)
     """The time to give words whose time is not known: no label comes after it."""
@@ -120,10 +122,13 @@ class Vetting(Value):
             return None
 
         why = doubted(text)
+        untrusted = frozenset(key for key, acts in comments.items() if doubted(acts))
+        outsiders = {key for key, acts in comments.items() if any(against(who) for who, _ in acts)}
         return cls(
             doubt=why
             and f"It was written or edited by {why}. Nobody trusted has labelled it since.",
-            untrusted_comments=frozenset(key for key, acts in comments.items() if doubted(acts)),
+            untrusted_comments=untrusted,
+            vouched_comments=frozenset(outsiders - untrusted),
             untrusted_attachments=frozenset(
                 key for key, acts in (attachments or {}).items() if doubted(acts)
             ),

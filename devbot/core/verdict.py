@@ -31,12 +31,21 @@ class Finding(Value):
         return f"[{self.priority}] {place + ': ' if place else ''}{self.issue}"
 
 
+class Criterion(Value):
+    """One thing that the ticket asks for, and whether the change does it."""
+
+    criterion: Annotated[str, StringConstraints(pattern=r"\S")]
+    met: StrictBool
+    evidence: str | None = None
+
+
 class Verdict(Value):
     """Whether the work is good, and what is wrong with it."""
 
     approved: StrictBool
     summary: str = ""
     items: tuple[Finding, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
 
     @classmethod
     def parse(cls, answer: str) -> Self:
@@ -52,9 +61,24 @@ class Verdict(Value):
 
         if verdict.approved and filter_by_priority(verdict.items, "medium"):
             raise NoVerdictError("it approves beside an item of medium or higher")
-        if not verdict.approved and not verdict.items:
+        if verdict.approved and verdict.unmet:
+            raise NoVerdictError("it approves beside a criterion that is not met")
+        if not verdict.approved and not verdict.items and not verdict.unmet:
             raise NoVerdictError("it does not approve, yet names no item")
         return verdict
+
+    @property
+    def unmet(self) -> list[Finding]:
+        """A high finding for each criterion that is not met."""
+        return [
+            Finding(
+                priority="high",
+                category="criterion",
+                issue=" ".join(filter(None, [f"Not met: {each.criterion}", each.evidence])),
+            )
+            for each in self.criteria
+            if not each.met
+        ]
 
     @property
     def markdown(self) -> str:

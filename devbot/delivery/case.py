@@ -6,10 +6,14 @@ from functools import partial
 from typing import Self
 
 from devbot.config.settings import Settings
+from devbot.config.workspace import FleetPolicy
 from devbot.core.adapters import TrackerSpec
+from devbot.core.events import Decided, PolicyDecided
 from devbot.core.history import History
 from devbot.core.options import RunOptions
-from devbot.core.tracker import Task, Tracker
+from devbot.core.tracker import Task, Tracker, Vetting
+from devbot.delivery.admission import checks_authors, rule_on_authors, screened
+from devbot.delivery.answers import decisions_in
 from devbot.delivery.changes import has_changed, without_own_comments
 from devbot.delivery.decision import Decision, decide
 from devbot.delivery.holding import fenced
@@ -36,13 +40,42 @@ class TaskName:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """A ticket as it is now, once devbot's own words and untrusted ones are taken out."""
+
+    task: Task
+    rulings: Sequence[PolicyDecided] = ()
+    decision: Decided | None = None
+    """A trusted person's word on what the latest run wants approved."""
+
+    @classmethod
+    def of(
+        cls, tracker: Tracker, reference: str, runs: Sequence[History], policy: FleetPolicy
+    ) -> Self:
+        """Fetch the ticket, and ask who wrote it only if that matters."""
+        whole = patiently(partial(tracker.fetch, reference))
+        task = without_own_comments(whole, runs)
+        spoken = decisions_in(runs[-1], whole.comments) if runs else []
+        must_vet = spoken or checks_authors(policy)
+        vetting = patiently(partial(tracker.vet, whole)) if must_vet else Vetting()
+
+        outsiders = vetting.untrusted_comments | vetting.vouched_comments
+        decision = next((each for each in spoken[::-1] if each.comment_id not in outsiders), None)
+        if decision:
+            others = tuple(each for each in task.comments if each.id != decision.comment_id)
+            task = task.model_copy(update={"comments": others})
+        rulings = rule_on_authors(task, vetting, policy)
+        task = screened(task, vetting, policy) if checks_authors(policy) else task
+        return cls(task, rulings, decision)
+
+
+@dataclass(frozen=True)
 class Case:
     """The snapshot from which devbot decides what to do with a task."""
 
     name: TaskName
     tracker: Tracker
-    task: Task
-    """With people's comments only."""
+    reading: Reading
     runs: Sequence[History]
     changed: bool
 
@@ -54,10 +87,15 @@ class Case:
         tracker = fenced(
             place.tracker(name.tracker, name.reference, settings.status_names), place.confirm
         )
-        task = without_own_comments(patiently(partial(tracker.fetch, name.reference)), runs)
-        check_size(task)
+        reading = Reading.of(tracker, name.reference, runs, place.policy)
+        check_size(task := reading.task)
         todo = settings.statuses_of(task.project).todo
-        return cls(name, tracker, task, runs, bool(runs) and has_changed(task, runs[-1], todo))
+        return cls(name, tracker, reading, runs, bool(runs) and has_changed(task, runs[-1], todo))
+
+    @property
+    def task(self) -> Task:
+        """The ticket, as an agent would get it."""
+        return self.reading.task
 
     @property
     def latest(self) -> History | None:
@@ -66,4 +104,5 @@ class Case:
 
     def decide(self, options: RunOptions) -> Decision:
         """Say what running the task means now."""
-        return decide(self.latest, options, changed=self.changed)
+        decided = self.reading.decision is not None
+        return decide(self.latest, options, changed=self.changed, decided=decided)

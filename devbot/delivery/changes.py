@@ -4,16 +4,20 @@ import json
 from collections.abc import Sequence
 from hashlib import sha256
 
-from devbot.core.events import CommentWritten
+from devbot.core.events import CommentWritten, Decided
 from devbot.core.history import History
 from devbot.core.markup import topic_of
 from devbot.core.tracker import Comment, Task, same_status
 
 
 def without_own_comments(task: Task, runs: Sequence[History]) -> Task:
-    """Leave out what devbot wrote. The author cannot tell: devbot often uses a person's token."""
+    """Leave out what devbot wrote, and the approvals that it was given.
+
+    The author cannot tell which are its own: devbot often uses a person's token.
+    """
     written = [each for run in runs for each in run.all(CommentWritten) if each.on == "ticket"]
     ids, topics = {each.comment_id for each in written}, {each.topic for each in written}
+    ids |= {each.comment_id or "" for run in runs for each in run.all(Decided)}
 
     def is_ours(comment: Comment) -> bool:
         # A marker counts where the journal is silent: after a crash, or from another machine.

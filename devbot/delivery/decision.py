@@ -17,10 +17,14 @@ class Decision:
     is_first: bool = False
 
 
-def decide(latest: History | None, options: RunOptions, *, changed: bool) -> Decision:
+def decide(
+    latest: History | None, options: RunOptions, *, changed: bool, decided: bool = False
+) -> Decision:
     """Choose between a new run, going on with the latest, and leaving its outcome as it is."""
     if latest is None:
         return Decision("start", "The task is new.", is_first=True)
+    if latest.refusal:
+        return Decision("start", "The fleet's policy is applied again.")
     origin = latest.started.origin
     if origin and options.pr_target_branch not in (None, origin.base):
         return Decision("start", "The base is another than last time.")
@@ -38,6 +42,10 @@ def decide(latest: History | None, options: RunOptions, *, changed: bool) -> Dec
             return Decision(
                 "resume", f"Going on with run {latest.started.run_id}, which did not finish."
             )
+        case "waiting" if latest.awaited_approval and not decided:
+            return Decision("leave", "Nobody has approved or rejected it yet.")
+        case "waiting" if latest.finished and latest.finished.approval:
+            return Decision("resume", "A person has decided.")
         case "waiting" if changed or _is_answered(latest, options):
             return Decision("resume", "There is an answer.")
         case "waiting":

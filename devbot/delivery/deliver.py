@@ -22,6 +22,8 @@ from devbot.core.options import RunOptions
 from devbot.core.outcome import Outcome
 from devbot.core.secrets import Secrets
 from devbot.core.text import plain
+from devbot.delivery.admission import refusal_in, rule_on_steps
+from devbot.delivery.answers import Reply
 from devbot.delivery.cancelling import (
     CLOSED,
     TicketClosedError,
@@ -69,8 +71,8 @@ class Order:
     options: RunOptions
     retry: str | None = None
     """A run at which to make a new attempt."""
-    answer: tuple[str, str] | None = None
-    """A waiting run, and its answer."""
+    reply: Reply | None = None
+    """What a person says to a waiting run."""
     host: str | None = None
     """The worker whose task it is."""
     watch_seconds: float | None = None
@@ -116,10 +118,13 @@ def _handle(
     order: Order, name: TaskName, place: Workplace, store: Store, hold: Hold, watcher: Watcher
 ) -> History:
     runs = store.histories(name.task_id)
-    if named := order.retry or (order.answer and order.answer[0]):
+    if named := order.retry or (order.reply and order.reply.run_id):
         _require_latest(named, runs)
-    if order.answer:
-        runs[-1] = _answered(runs[-1], order.answer[1], place, store)
+    if order.reply:
+        # Journalled at once, so that nothing that fails later can lose it.
+        journal = Journal(store, order.reply.run_id, place.secrets)
+        journal.record(order.reply.event(runs[-1]))
+        runs[-1] = journal.history
 
     case = Case.fetch(name, place, _settings(order, runs, place, store), runs)
     if case.task.closed and order.watch_seconds is not None:
@@ -131,6 +136,8 @@ def _handle(
 
     opening = Opening(place, store, case, order.options, watcher.event)
     match decision.action:
+        case "start" if _is_refused_as_before(case, place, order.options):
+            return runs[-1]
         case "start":
             journal, toolkit = opening.start()
         case "retry":
@@ -225,7 +232,7 @@ def _settings(order: Order, runs: list[History], place: Workplace, store: Store)
     if (
         runs
         and not order.retry
-        and decide(runs[-1], order.options, changed=True).action == "resume"
+        and decide(runs[-1], order.options, changed=True, decided=True).action == "resume"
     ):
         return frozen_settings(store.get(runs[-1].attempt_started.configuration))
     return place.configuration().settings
@@ -241,13 +248,8 @@ def _require_latest(run_id: str, runs: list[History]) -> None:
         raise ConfigError(f"Run {latest} has taken the place of {run_id}.", "Name that one.")
 
 
-def _answered(run: History, text: str, place: Workplace, store: Store) -> History:
-    """Journal an answer at once, so that nothing that fails later can lose it."""
-    if not run.finished or run.finished.status != "waiting":
-        raise ConfigError(
-            f"Run {run.started.run_id} is not waiting for an answer.",
-            f"See where it stands: devbot runs show {run.started.run_id}",
-        )
-    journal = Journal(store, run.started.run_id, place.secrets)
-    journal.record(events.Answered(questions=run.finished.reason or "", text=text))
-    return journal.history
+def _is_refused_as_before(case: Case, place: Workplace, options: RunOptions) -> bool:
+    if not case.latest or not case.latest.refusal:
+        return False
+    on_steps = rule_on_steps(place.configuration(), options, place.policy)
+    return refusal_in([*case.reading.rulings, *on_steps]) == case.latest.refusal

@@ -80,7 +80,7 @@ def _asked(runs: Sequence[History]) -> list[tuple[str, str | None]]:
     exchanges: list[tuple[str, str | None]] = []
     for event in (event for run in runs for event in run.events):
         if isinstance(event, events.RunFinished) and event.status == "waiting":
-            exchanges.append((event.reason or "", None))
+            exchanges += [] if event.approval else [(event.reason or "", None)]
         elif isinstance(event, events.Answered):
             exchanges = [each for each in exchanges if each != (event.questions, None)]
             exchanges.append((event.questions, event.text))

@@ -18,6 +18,7 @@ from devbot.core.history import History
 from devbot.core.options import RunOptions
 from devbot.core.tracker import Task, same_status
 from devbot.core.work import Snapshot, Workdir
+from devbot.delivery.admission import consequences, rule_on_steps
 from devbot.delivery.case import Case
 from devbot.delivery.changes import fingerprint, news
 from devbot.delivery.origin import Survey
@@ -71,7 +72,7 @@ class Opening:
             ):
                 with naming:
                     started = self._started(run_id, self._with_branch(origin, survey))
-                    journal.append(started, self._fetched(), attempt)
+                    journal.append(started, self._fetched(), attempt, *self._rulings(toolkit))
         except Exception:
             shutil.rmtree(self.place.home.output_dir(run_id), ignore_errors=True)
             raise
@@ -87,7 +88,8 @@ class Opening:
         if not only_to_report:
             self._drop_outdated_worktree(latest, toolkit)
             resumed = events.RunResumed(options=self.options, home=self.place.home.id)
-            journal.record(resumed, *self._news_of_ticket(latest, toolkit))
+            decided = filter(None, [self.case.reading.decision])
+            journal.record(*decided, resumed, *self._news_of_ticket(latest, toolkit))
         return journal, toolkit
 
     def retry(self, latest: History) -> tuple[Journal, Toolkit]:
@@ -106,8 +108,13 @@ class Opening:
         after_implement = ids[ids.index(toolkit.pipeline.id_of("implement")) + 1 :]
         agenda = after_implement if has_work and is_implemented else ids
         journal = self._journal(run_id, toolkit)
-        journal.record(self._attempt(archive, toolkit, agenda, has_work), self._fetched())
+        attempt = self._attempt(archive, toolkit, agenda, has_work)
+        journal.record(attempt, self._fetched(), *self._rulings(toolkit))
         return journal, toolkit
+
+    def _rulings(self, toolkit: Toolkit) -> list[events.Event]:
+        on_steps = rule_on_steps(toolkit.configuration, self.options, self.place.policy)
+        return consequences([*self.case.reading.rulings, *on_steps])
 
     def _with_branch(
         self, origin: events.Origin | None, survey: Survey | None
@@ -120,8 +127,8 @@ class Opening:
     def _news_of_ticket(self, latest: History, toolkit: Toolkit) -> list[events.Event]:
         """Only an answer is read in: any other change is left for the run after this one."""
         task, status = self.case.task, latest.finished.status if latest.finished else None
-        if status == "waiting":
-            return [self._fetched()]
+        if latest.finished and status == "waiting" and not latest.finished.approval:
+            return [self._fetched(), *consequences(self.case.reading.rulings)]
         todo = toolkit.configuration.settings.statuses_of(task.project).todo
         is_sent_back = status == "failed" and same_status(task.status, todo)
         seen: list[events.Event] = [events.TicketSeen(status=task.status)] if is_sent_back else []
@@ -195,6 +202,7 @@ class Opening:
             configuration=self.store.put(archive),
             layer=toolkit.configuration.layer,
             agenda=agenda,
+            gates=tuple(gate.id for gate in toolkit.pipeline.gates),
             briefing=briefing,
             home=self.place.home.id,
         )

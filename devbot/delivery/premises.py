@@ -64,6 +64,7 @@ class Premises:
             other_envs=(self.env, *(each.env for each in entries)),
             clone=clone,
             given=Assignment(workspace=str(self.workspace.file), repo=entry.name, source=source),
+            rules=self.workspace.policy,
             desk=self.desk(source, secrets) if source else None,
             base=base or entry.default_branch,
             repository_file=self.workspace.locate(entry.pipeline_file),

@@ -19,6 +19,12 @@ def ticket_comment(history: History, limit: int) -> str:
     match finished.status:
         case "delivered":
             opening, body = f"**devbot delivered this ticket.** {_where(history)}", history.summary
+        case "waiting" if finished.approval:
+            opening = "**devbot needs an approval before it goes on.**"
+            closing = (
+                "Reply with `approve`, or with `reject` and what is wrong. "
+                f"Or run `devbot runs approve {run_id}` or `devbot runs reject {run_id}`."
+            )
         case "waiting":
             opening = "**devbot needs an answer before it goes on.**"
             closing = f'Reply on this ticket, or run `devbot runs answer {run_id} "..."`.'
@@ -62,6 +68,9 @@ def next_step(outcome: Outcome, worktree: Path | None) -> str | None:
             return "Review the branch. Adding --create-pr publishes it, with no new agent work."
         case "delivered":
             return "Review the changes in this folder."
+        case "waiting" if outcome.needs_approval:
+            run = outcome.run_id
+            return f'devbot runs approve {run}, or: devbot runs reject {run} "what is wrong"'
         case "waiting":
             return f'Answer on the ticket, or: devbot runs answer {outcome.run_id} "..."'
         case "cancelled" if not outcome.run_id:

@@ -13,6 +13,7 @@ from devbot.config.configuration import Configuration, Sources
 from devbot.config.environment import ENV_FILE, Home, layered
 from devbot.config.scrubbing import Scrubber
 from devbot.config.settings import PipelineSettings
+from devbot.config.workspace import FleetPolicy
 from devbot.core.adapters import AdapterContext, ForgeSpec, TrackerSpec
 from devbot.core.errors import ConfigError, CredentialError, nearest
 from devbot.core.events import Assignment
@@ -89,6 +90,11 @@ class Workplace:
     def assignment(self) -> Assignment | None:
         """Where in a workspace this is."""
         return None
+
+    @property
+    def policy(self) -> FleetPolicy:
+        """The fleet's rules. A person who names a ticket in their own checkout is under none."""
+        return FleetPolicy(mode="off")
 
     @property
     def label(self) -> str:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from devbot.config.configuration import Configuration, Sources
 from devbot.config.settings import SETTINGS_FILE, Settings
+from devbot.config.workspace import FleetPolicy
 from devbot.core.adapters import AdapterContext, TrackerSpec
 from devbot.core.errors import ConfigError, GitError
 from devbot.core.events import Assignment
@@ -40,6 +41,7 @@ class WorkspacePlace(Workplace):
 
     clone: Clone
     given: Assignment
+    rules: FleetPolicy
     desk: Desk | None
     base: str | None
     """The branch to take in place of the remote's default one."""
@@ -50,6 +52,11 @@ class WorkspacePlace(Workplace):
     def assignment(self) -> Assignment:
         """Where in the workspace this is."""
         return self.given
+
+    @property
+    def policy(self) -> FleetPolicy:
+        """The workspace's `[policy]`."""
+        return self.rules
 
     @property
     def id(self) -> str:

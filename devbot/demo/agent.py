@@ -32,6 +32,16 @@ _SUMMARY = """\
 """
 
 
+def _verdict() -> dict[str, object]:
+    """Stand in for a model's reading of the diff."""
+    code = Path("durations.py").read_text()
+    criteria = [
+        {"criterion": "The parts of a duration are added up", "met": "sum(" in code},
+        {"criterion": "Other text still raises ValueError", "met": "fullmatch" in code},
+    ]
+    return {"approved": all(each["met"] for each in criteria), "criteria": criteria}
+
+
 def answer(purpose: str) -> str:
     """Do what one call asks for."""
     source, tests = Path("durations.py"), Path("test_durations.py")
@@ -46,6 +56,8 @@ def answer(purpose: str) -> str:
             whole = 'if not re.fullmatch(r"(\\d+[smh])+", text):'
             source.write_text(source.read_text().replace("if not parts:", whole))
             return "The whole text must now be a duration, so `10sec` is refused again."
+        case "verify":
+            return json.dumps(_verdict())
     sys.exit(f"The script has no part for {purpose}.")
 
 

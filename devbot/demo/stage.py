@@ -32,7 +32,9 @@ class Stage:
             raise ConfigError(f"{folder} is not an empty folder.", "Name a new one.")
         stage = cls(folder.resolve(), process)
         check = {"use": "check", "id": "tests", "command": "python -m unittest"}
-        steps = [{"use": "implement"}, {"use": "commit"}, check, {"use": "finalize"}]
+        prove = {"use": "prove", "command": "python -m unittest {tests}"}
+        gates = [{"use": "guard"}, check, prove, {"use": "verify"}]
+        steps = [{"use": "implement"}, {"use": "commit"}, *gates, {"use": "finalize"}]
         files = {
             "durations.py": sample.DURATIONS,
             "test_durations.py": sample.TESTS,
@@ -83,13 +85,13 @@ class Stage:
         outward = ("DEVBOT_NOTIFY_", "DEVBOT_OTEL", "OTEL_")
         return {name: value for name, value in env.items() if not name.startswith(outward)}
 
-    def pull_request(self, branch: str) -> tuple[str, str]:
-        """Return the title and body of a branch's pull request."""
+    def pull_request(self, branch: str) -> tuple[str, str, list[str]]:
+        """Return the title, body and comments of a branch's pull request."""
         remote = Remote.parse(str(self._remote))
         forge = local.create(AdapterContext({}, self.folder / "home", self.checkout, remote=remote))
         found = forge.find_pull_request(branch)
         assert found
-        return found.title, found.body
+        return found.title, found.body, [each.body for each in forge.comments(found)]
 
     def diff(self, branch: str) -> str:
         """Return what a branch on the remote changes."""

@@ -1,7 +1,6 @@
 """What people have done to a ticket since its run ended, and what follows from that."""
 
 from contextlib import suppress
-from functools import partial
 
 from devbot.config.freezing import frozen_settings
 from devbot.config.settings import Statuses
@@ -11,14 +10,14 @@ from devbot.core.history import History
 from devbot.core.secrets import Secrets
 from devbot.core.tracker import Listing, Task, same_status
 from devbot.delivery.cancelling import can_go_on, cancel_at_rest, taken_back
-from devbot.delivery.changes import fingerprint, has_changed, without_own_comments
+from devbot.delivery.case import Reading
+from devbot.delivery.changes import fingerprint, has_changed
 from devbot.delivery.decision import decide
 from devbot.delivery.holding import holding
 from devbot.delivery.workspace_place import Desk
 from devbot.fleet.direct import record
 from devbot.fleet.log import log
 from devbot.fleet.station import Station
-from devbot.services.retry import patiently
 from devbot.store.journal import Journal
 from devbot.store.ledger import Entry
 from devbot.store.store import Store
@@ -34,8 +33,8 @@ def news(
     runs = store.histories(store.history(entry.run_id).started.task_id)
     run, settings = runs[-1], frozen_settings(store.get(runs[-1].attempt_started.configuration))
     tracker = desk.tracker(ticket.reference, settings.status_names)
-    task = without_own_comments(patiently(partial(tracker.fetch, ticket.reference)), runs)
-    statuses = settings.statuses_of(task.project)
+    reading = Reading.of(tracker, ticket.reference, runs, station.workspace.policy)
+    task, statuses = reading.task, settings.statuses_of(reading.task.project)
 
     is_sent_back = not task.closed and has_changed(task, run, statuses.todo, edits=False)
     if not is_sent_back and _note_move(station, run, task, statuses):
@@ -47,9 +46,9 @@ def news(
         return None  # A person has put it somewhere else, and their edits there are not for devbot.
 
     if entry.state not in ("failed", "deferred"):
-        changed = has_changed(task, run, statuses.todo)
-        is_due = decide(run, station.setup.options, changed=changed).action != "leave"
-        return ticket.version if is_due else None
+        changed, decided = has_changed(task, run, statuses.todo), reading.decision is not None
+        decision = decide(run, station.setup.options, changed=changed, decided=decided)
+        return None if decision.action == "leave" else ticket.version
     # Such a run can always be resumed, and does not read an edit in. Only an edit that it has not
     # been started for counts, or devbot's own comment would start it again for ever.
     seen = fingerprint(task)

@@ -43,7 +43,7 @@ class Result(Value):
         )
         assert finished
         return cls(
-            status=finished.status,
+            status="refused" if run.refusal else finished.status,
             reason=finished.reason,
             run_id=run.started.run_id,
             branch=origin.branch if origin and published else None,
@@ -78,7 +78,10 @@ def settled(entry: Entry, result: Result, limits: Limits, now: float) -> dict[st
     }
     if result.pr_url:
         changes |= {"branch": result.branch, "pr_url": result.pr_url, "pr_open": True}
-    if result.run_id and not entry.source.startswith(PREFIX):
+    if result.status == "refused" and result.run_id:
+        # The policy stopped it. Like one that has not begun, it is dropped if it leaves the query.
+        changes["run_id"] = result.run_id if entry.pr_open else None
+    elif result.run_id and not entry.source.startswith(PREFIX):
         changes["version"] = None  # A ticket can come back to the very version that it began at.
     if result.status in ("waiting", "incomplete", "failed", "stopped", "cancelled"):
         changes["watched_until"] = now + _WATCHED_SECONDS

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 
 import psutil
@@ -20,9 +21,11 @@ from devbot.fleet.task import Job, Note
 from devbot.process.tree import end_tagged
 from devbot.store.hosts import Hosts
 from devbot.store.ledger import ACTIVE, Entry
+from devbot.store.spending import spent_on
 from devbot.trackers.schedule import PREFIX
 
 _VANISHED = Result(status="failed", reason="The task's process ended, and gave no outcome.")
+_DAY = 24 * 3600
 _LEVELS = {"failed": logging.ERROR, "refused": logging.ERROR, "deferred": logging.WARNING}
 
 
@@ -101,6 +104,8 @@ class Supervisor:
 
         is_under_way = entry.run_id and can_go_on(station.store.history(entry.run_id))
         is_new = entry.state == "queued" and not entry.pr_open and not is_under_way
+        if not is_under_way and entry.state == "queued" and self._is_over_budget(entry):
+            return None
         cap = station.workspace.max_open_prs(repo)
         if begun := ledger.begin(
             entry, cap if is_new and station.setup.options.create_pr else None
@@ -110,6 +115,19 @@ class Supervisor:
         if ledger.update(entry, state="held", reason=reason):
             log("ticket.held", task=entry.key, repo=repo.name, reason=reason)
         return None
+
+    def _is_over_budget(self, entry: Entry) -> bool:
+        """Put a ticket off until tomorrow if today's money is spent."""
+        station, ledger = self._station, self._station.ledger
+        if (budget := station.workspace.limits.daily_budget_usd) is None:
+            return False
+        now = ledger.now()
+        if spent_on(station.store.database, datetime.fromtimestamp(now, UTC)).usd < budget:
+            return False
+        reason = f"The fleet has spent its daily_budget_usd (${budget:g}) for today."
+        if ledger.update(entry, state="ready", reason=reason, due_at=now - now % _DAY + _DAY):
+            log("ticket.held", logging.WARNING, task=entry.key, repo=entry.repo, reason=reason)
+        return True
 
     def _run(self, entry: Entry) -> tuple[Entry, Result]:
         with self._lock:

@@ -107,6 +107,8 @@ class _Relay:
                 self._send(event, logging.DEBUG, "purpose", "agent", "status")
             case events.AgentFellBack():
                 self._send(event, logging.WARNING, "limited", "successor")
+            case events.PolicyDecided():
+                self._send(event, logging.DEBUG, "rule", "decision", "reason")
             case events.Warned():
                 self._send(event, logging.WARNING, "text")
 

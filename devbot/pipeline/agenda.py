@@ -30,6 +30,7 @@ class Move:
     loopback: Loopback | None = None
     ending: Ending | None = None
     note: str | None = None
+    has_failed: bool = False
 
 
 def agenda_of(history: History) -> tuple[str, ...]:
@@ -89,7 +90,8 @@ def advance(pipeline: Pipeline, history: History, result: results.Result) -> Mov
         case results.Repeat():
             return _repeat(pipeline, step, result, agenda, attempt)
         case results.Fail():
-            return replace(_fail(step, result, agenda, attempt), data=result.data, note=result.note)
+            move = _fail(step, result, agenda, attempt)
+            return replace(move, data=result.data, note=result.note, has_failed=True)
         case results.Recheck():
             return _recheck(pipeline, result, agenda, attempt)
         case _:

@@ -23,7 +23,7 @@ def left_of(run: Run, measure: Measure) -> float | None:
     usage = attempt.usage
     if measure == "usd":
         return cap - (usage.cost_usd or 0)
-    return cap - (usage.input_tokens or 0) - (usage.output_tokens or 0)
+    return cap - (usage.tokens or 0)
 
 
 def seconds_left(run: Run) -> float:

@@ -80,6 +80,7 @@ def _conclude(step: Step, move: Move, run: Run) -> tuple[StepFinished, list[Warn
             reason=move.reason,
             data=move.data,
             note=move.note,
+            has_failed=move.has_failed,
             judged=found.tree if found and went_on else None,
             snapshot=run.save_work(),
             agenda=move.agenda,

@@ -5,6 +5,7 @@ import re
 from devbot.api import Context
 from devbot.core.events import Origin, PrePushPassed, StepFinished
 from devbot.core.markup import fitted, inline, quoted
+from devbot.core.text import counted
 from devbot.pipeline.step import Gate, Step
 
 _TEMPLATE = re.compile(r"pull_request_template(\.md|\.txt)?", re.IGNORECASE)
@@ -100,16 +101,16 @@ def _result(ctx: Context, step: Step) -> str:
     if not results or results[-1].result == "skipped":
         return f"➖ not run: {inline(results[-1].reason or '')}" if results else "➖ not run"  # noqa: RUF001
     if results[-1].result == "warn":
-        return "⚠️ see the warnings"
+        return f"{'❌ failed:' if results[-1].has_failed else '⚠️'} see the warnings"
     if results[-1].snapshot.tree != ctx.run.worktree.snapshot().tree:
         return "✅ passed on an earlier commit"
     repairs = sum(each.result in ("fail", "repeat") for each in results)
-    return "✅ passed" + (f" after {repairs} repair{'s' * (repairs > 1)}" if repairs else "")
+    return "✅ passed" + (f" after {counted(repairs, 'repair')}" if repairs else "")
 
 
 def _signature(ctx: Context) -> str:
     history = ctx.run.history
     usage, agents = history.usage, ", ".join(history.agents)
     cost = f", ${usage.cost_usd:.2f}" if usage.cost_usd is not None else ""
-    calls = f"{usage.agent_calls} call{'s' * (usage.agent_calls != 1)}{cost}"
+    calls = f"{counted(usage.agent_calls, 'call')}{cost}"
     return f"<sub>devbot run {history.started.run_id}, agent {quoted(agents)} ({calls})</sub>"

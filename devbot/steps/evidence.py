@@ -1,4 +1,4 @@
-"""The one comment in which a pull request shows its selected artifacts."""
+"""The one comment in which a pull request shows its evidence: the gates, then artifacts."""
 
 import html
 import re
@@ -20,6 +20,7 @@ from devbot.pipeline.artifacts import is_text
 from devbot.pipeline.comments import Conversation
 from devbot.pipeline.importing import described
 from devbot.services.retry import patiently
+from devbot.steps.table import evidence_table
 
 # A code span is matched first, so that a link inside one stays text.
 _ARTIFACT_LINK = re.compile(
@@ -38,12 +39,13 @@ class _Section:
     markdown: str
 
 
-def publish_artifacts(ctx: Context, forge: Forge, pull_request: PullRequest) -> None:
+def publish_evidence(ctx: Context, forge: Forge, pull_request: PullRequest) -> None:
     """Post or edit the comment. Nothing that goes wrong with an artifact fails the run."""
     publish = ctx.run.configuration.pipeline.artifacts.publish
-    if not publish or not publish.select:
+    selections = publish.select if publish else ()
+    if not selections and not ctx.run.pipeline.gates:
         return
-    body = _Comment(ctx, forge.max_body_length - _ROOM_FOR_MARKER).markdown(publish.select)
+    body = _Comment(ctx, forge.max_body_length - _ROOM_FOR_MARKER).markdown(selections)
     if ctx.run.policy.allows("comment", on="pull_request", body=body):
         Conversation(
             "pull_request",
@@ -64,7 +66,8 @@ class _Comment:
 
     def markdown(self, selections: tuple[Selection, ...]) -> str:
         sections = [section for each in selections if (section := self._section(each))]
-        while len(body := self._joined(sections)) > self._limit and sections:
+        table = evidence_table(self._ctx) if self._ctx.run.pipeline.gates else ""
+        while len(body := self._joined(table, sections)) > self._limit and sections:
             # The largest goes, so that one long log does not cost all that follows it.
             largest = max(sections, key=lambda section: len(section.markdown))
             sections.remove(largest)
@@ -74,12 +77,13 @@ class _Comment:
             self._ctx.warn(note)
         return body
 
-    def _joined(self, sections: list[_Section]) -> str:
+    def _joined(self, table: str, sections: list[_Section]) -> str:
         notes = [inline(note) for note in self._all_notes()]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES} more."]
         parts = [
             f"### Evidence for {self._commit[:10]}",
+            table,
             "\n>\n".join(f"> ⚠️ {note}" for note in notes),
             *(section.markdown for section in sections),
         ]

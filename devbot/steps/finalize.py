@@ -18,6 +18,7 @@ from devbot.steps.committing import (
 )
 from devbot.steps.failures import how_it_failed
 from devbot.steps.pull_request import publish_pull_request
+from devbot.steps.table import publish_status
 
 
 class Finalize(Step):
@@ -52,7 +53,9 @@ class Finalize(Step):
             return Recheck()
         if ctx.create_pr:
             publish_pull_request(ctx)
-        elif ctx.enable_git and not upstream:
+        elif upstream:
+            publish_status(ctx)
+        elif ctx.enable_git:
             _write_local_branch(ctx)
         return None
 

@@ -10,13 +10,14 @@ from devbot.core.text import one_line
 from devbot.services.retry import patiently
 from devbot.steps.committing import commit_message
 from devbot.steps.description import description
-from devbot.steps.evidence import publish_artifacts
+from devbot.steps.evidence import publish_evidence
+from devbot.steps.table import publish_status
 
 _TITLE_CHARACTERS = 240
 
 
 def publish_pull_request(ctx: Context) -> None:
-    """Leave exactly one pull request for the branch, with its labels, reviewers and artifacts."""
+    """Leave exactly one pull request for the branch, with its labels, reviewers and evidence."""
     run, forge = ctx.run, ctx.run.forge
     assert forge
     origin, settings = run.worktree.origin, run.settings.pr
@@ -43,7 +44,8 @@ def publish_pull_request(ctx: Context) -> None:
             ask = partial(forge.request_reviews, pull_request, settings.reviewers)
             _optional(ctx, "reviewers", partial(patiently, ask))
 
-    _optional(ctx, "artifacts comment", partial(publish_artifacts, ctx, forge, pull_request))
+    publish_status(ctx)
+    _optional(ctx, "evidence comment", partial(publish_evidence, ctx, forge, pull_request))
     body = description(ctx, forge.max_body_length, pull_request.body)
     if body.strip() != pull_request.body.strip():
         edit = partial(forge.edit_body, pull_request, body)

@@ -59,6 +59,9 @@ class Verify(Gate):
         except NoVerdictError as error:
             return Halt(f"Verification failed twice: {error.cause}")
 
-        if blocking := ctx.filter_by_priority(verdict.items, self.min_severity):
-            return Fail(verdict.model_copy(update={"approved": False, "items": tuple(blocking)}))
-        return Continue(verdict.model_dump(mode="json"))
+        data, met = verdict.model_dump(mode="json"), sum(each.met for each in verdict.criteria)
+        note = f"{met} of {len(verdict.criteria)} criteria met" if verdict.criteria else None
+        if blocking := ctx.filter_by_priority([*verdict.unmet, *verdict.items], self.min_severity):
+            failure = verdict.model_copy(update={"approved": False, "items": tuple(blocking)})
+            return Fail(failure, data, note=note)
+        return Continue(data, note=note)

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData()
 
@@ -99,6 +99,35 @@ tickets = sa.Table(
     sa.Column("pr_url", sa.Text),
     sa.Column("pr_open", sa.Boolean, nullable=False, index=True),
     sa.Column("updated_at", sa.Double, nullable=False),
+)
+
+spending = sa.Table(
+    "spending",
+    metadata,
+    sa.Column("day", sa.String, primary_key=True),
+    sa.Column("usd", sa.Double, nullable=False),
+    sa.Column("unpriced_calls", sa.Integer, nullable=False),
+)
+
+pull_requests = sa.Table(
+    "pull_requests",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("task_id", sa.String, nullable=False, index=True),
+    sa.Column("run_id", sa.String, nullable=False),
+    sa.Column("repository", sa.String, nullable=False),
+    sa.Column("repo", sa.String),
+    sa.Column("branch", sa.String, nullable=False),
+    sa.Column("state", sa.String, nullable=False),
+    sa.Column("opened_at", sa.Double, nullable=False),
+    sa.Column("ended_at", sa.Double),
+    sa.Column("is_watched", sa.Boolean, nullable=False, index=True),
+    sa.Column("rounds", sa.Integer, nullable=False),
+    sa.Column("cost_usd", sa.Double),
+    sa.Column("head", sa.String),
+    sa.Column("head_since", sa.Double),
 )
 
 versions = sa.Table(

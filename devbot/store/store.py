@@ -13,6 +13,7 @@ from devbot.core.history import History
 from devbot.store.database import Database
 from devbot.store.leases import Lease
 from devbot.store.schema import blobs, events, runs
+from devbot.store.spending import add_spending
 
 # Built once, since they go with every event.
 _READ_END = runs.select().where(runs.c.id == sa.bindparam("run"))
@@ -55,6 +56,7 @@ class Store:
             connection.execute(_ADD_EVENTS, rows)
             last = {"last_seq": new[-1].seq, "last_hash": rows[-1]["hash"]}
             connection.execute(_MOVE_END, this_run | last)
+            add_spending(self.database, connection, new)
 
         turn = f"branches {first.repository}" if isinstance(first, RunStarted) else None
         self.database.write(write, turn=turn)
@@ -71,6 +73,11 @@ class Store:
                 f"The journal of run {run_id} has an entry that this devbot cannot read.",
                 f"Upgrade devbot, or look for damage with: devbot runs audit {run_id}",
             ) from None
+
+    def end_of(self, run_id: str) -> tuple[int, str]:
+        """Return the number and the hash of a journal's last entry."""
+        end = self.database.rows(runs.select().where(runs.c.id == run_id))[0]
+        return end.last_seq, end.last_hash
 
     def histories(self, task_id: str) -> list[History]:
         """Read every run of a task, oldest first."""
@@ -119,8 +126,12 @@ class Store:
             )
         return bytes(rows[0].content)
 
-    def audit(self, run_id: str) -> list[str]:
-        """Follow a journal's chain of hashes, and say where it is broken."""
+    def audit(self, run_id: str, published: str | None = None) -> list[str]:
+        """Follow a journal's chain of hashes, and say where it is broken.
+
+        A chain can be written anew from end to end, but not so that it passes through a hash that
+        was `published` before.
+        """
 
         def read(connection: sa.Connection) -> tuple[Any, Sequence[Any]]:
             # The lock keeps the run from growing between the two reads.
@@ -141,7 +152,9 @@ class Store:
                 faults[row.seq] = "was added"
             elif not intact or not row.body.startswith(f'{{"type":"{row.type}"'):
                 faults[row.seq] = "was altered"
-        return [f"Entry {seq} {fault}." for seq, fault in sorted(faults.items())]
+        found = [f"Entry {seq} {fault}." for seq, fault in sorted(faults.items())]
+        is_anchored = published is None or any(row.hash == published.lower() for row in rows)
+        return found if is_anchored else [*found, f"No entry has the hash {published}."]
 
 
 def _add_run(connection: sa.Connection, started: RunStarted) -> None:

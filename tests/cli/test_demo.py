@@ -14,6 +14,7 @@ def test_the_demo_repairs_a_failed_check_and_shows_the_pull_request(project):
     assert "scripted" in result.stderr
     assert re.search(r"✗ tests.*✓ repair-1.*✓ tests", result.stderr, re.DOTALL)
     assert "passed after 1 repair" in result.stdout
+    assert re.search(r"prove +✅ passed: proven.* a command", result.stdout)
     assert "\x1b" not in result.stdout + result.stderr
     assert not project.home.exists()
 

@@ -290,7 +290,7 @@ def test_a_writers_label_vouches_for_what_an_outsider_had_said(gitea, context_of
     next_second()
     late = repository.comment(number, "More.", by=alex)
     repository("PATCH", f"/issues/comments/{edited}", {"body": "Less so."}, by=alex)
-    assert vet() == Vetting(untrusted_comments={str(edited), str(late)})
+    assert (vet().doubt, vet().untrusted_comments) == (None, {str(edited), str(late)})
 
     for change in ({"body": "Other words."}, {"title": "Another title"}):
         repository("PATCH", issue, change, by=alex)

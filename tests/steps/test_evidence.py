@@ -114,7 +114,9 @@ def test_each_presentation_and_links_between_artifacts(project):
     shelf = "https://shelf.example/a%20b"
     assert not outcome.warnings
     assert uploads(project) == ["shot", "data", "trace"]
-    assert comment_of(project).split("\n\n") == [
+    heading, table, _totals, _hash, *sections = comment_of(project).split("\n\n")
+    assert table.startswith("| Gate |")
+    assert [heading, *sections] == [
         f"### Evidence for {outcome.commit[:10]}",
         "#### guide",
         "##### Why",
@@ -254,5 +256,5 @@ def test_nothing_is_published_unless_selected(project):
     project.deliver()
 
     assert project.artifact("shot")[1] == PNG
-    assert not project.forge.comments(project.pull_request())
+    assert "shot" not in comment_of(project)
     assert project.pushed_branches == ["devbot/task-1"]

@@ -13,6 +13,7 @@ from devbot.store import schema
 from devbot.store.journal import Journal
 from devbot.store.migrations import upgrade
 from devbot.store.rounds import Rounds
+from devbot.store.schema import metadata
 from devbot.store.store import BranchTakenError, Store
 
 NAMES = dict.fromkeys(["task_id", "ticket_id", "task_key", "reference", "tracker", "topic"], "x")
@@ -90,7 +91,7 @@ def test_text_that_utf_8_cannot_hold_is_stored(database):
 
 
 def test_a_store_of_the_first_schema_opens_whole(database):
-    later = ("leases", "hosts", "rounds", "tickets")
+    later = [table for table in metadata.tables if table not in ("runs", "events", "blobs")]
     tamper(database, "".join(f"DROP TABLE {table};" for table in later))
     tamper(database, "UPDATE alembic_version SET version_num = '0001'")
 

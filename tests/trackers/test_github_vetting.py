@@ -76,8 +76,7 @@ def test_devbots_status_label_vouches_for_nothing_though_a_persons_does(github, 
 def test_comments_and_their_files_are_weighed_one_by_one(github, tracker):
     seen, unseen = github.add_upload(b"1"), github.add_upload(b"2")
     issue = github.add_issue(author="alex")
-    for _ in range(100):
-        github.add_comment(issue, f"See {seen}", author="alex")
+    early = {str(github.add_comment(issue, f"See {seen}", author="alex").id) for _ in range(100)}
     edited = github.add_comment(issue, "Harmless.", author="alex")
     github.label(issue, "devbot", by="maya")
     github.edit(edited, "Less so.", by="alex")
@@ -85,7 +84,9 @@ def test_comments_and_their_files_are_weighed_one_by_one(github, tracker):
     github.add_comment(issue, "Go on.", author="maya")
 
     assert vet(tracker) == Vetting(
-        untrusted_comments={str(edited.id), str(late.id)}, untrusted_attachments={unseen}
+        untrusted_comments={str(edited.id), str(late.id)},
+        untrusted_attachments={unseen},
+        vouched_comments=early,
     )
     assert github.contract_violations() == []
 

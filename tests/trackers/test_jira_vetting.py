@@ -69,7 +69,7 @@ def test_the_creator_and_the_reporter_both_count(jira, people):
 def test_comments_and_files_are_weighed_through_every_page(jira):
     jira.page_limit = 1
     issue = jira.add_issue(description="Hot.", reporter="Cleo", project_type="service_desk")
-    issue.comment("Seen.", "Cleo")
+    seen = issue.comment("Seen.", "Cleo")
     edited = issue.comment("Harmless.", "Cleo")
     issue.attach("seen.txt", b"1", author="Cleo")
     issue.relabel("devbot", by="Ann")
@@ -79,7 +79,9 @@ def test_comments_and_files_are_weighed_through_every_page(jira):
     issue.comment("Go on.", "Ann")
 
     assert vet(jira) == Vetting(
-        untrusted_comments={edited.id, late.id}, untrusted_attachments={file.id}
+        untrusted_comments={edited.id, late.id},
+        untrusted_attachments={file.id},
+        vouched_comments={seen.id},
     )
     assert len(jira.requests("GET", "*/user")) == (2 if jira.version == "3" else 3)
     assert jira.violations() == []
