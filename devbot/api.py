@@ -1,10 +1,21 @@
 """The one module that plugins import. What is named here keeps working from release to release."""
 
-from devbot.config.model import Command
+from devbot.config.files import read_text
+from devbot.config.model import Command, Configured, validated
 from devbot.core import events, limits
 from devbot.core.actions import Action, Veto
 from devbot.core.adapters import AdapterContext, AgentSpec, ForgeSpec, TrackerSpec, hookimpl, lazy
-from devbot.core.agent import Agent, AgentCall, AgentReply, AgentRequest, Exit, Usage
+from devbot.core.agent import (
+    Agent,
+    AgentCall,
+    AgentReply,
+    AgentRequest,
+    AgentState,
+    AgentTool,
+    Deed,
+    Exit,
+    Usage,
+)
 from devbot.core.artifact import Artifact, Uploader, UploaderSpec
 from devbot.core.errors import (
     AgentError,
@@ -26,11 +37,14 @@ from devbot.core.markup import fenced_lines, topic_of
 from devbot.core.outcome import Status
 from devbot.core.priorities import priority_from_labels, priority_from_name
 from devbot.core.remote import Remote
+from devbot.core.secrets import Secrets
+from devbot.core.text import one_line, plain
 from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, Vetting, same_status
 from devbot.core.verdict import Criterion, Finding, NoVerdictError, Priority, Verdict
 from devbot.core.work import Change
 from devbot.pipeline.context import Context
 from devbot.pipeline.hookspecs import CommandSpec
+from devbot.pipeline.registry import agent_tools
 from devbot.pipeline.results import Continue, Fail, Halt, Repeat, Skip, StepResult, Wait, Warn
 from devbot.pipeline.step import Gate, Site, Step
 
@@ -43,6 +57,8 @@ __all__ = [
     "AgentReply",
     "AgentRequest",
     "AgentSpec",
+    "AgentState",
+    "AgentTool",
     "Artifact",
     "Attachment",
     "Change",
@@ -53,10 +69,12 @@ __all__ = [
     "Comment",
     "CommitStatus",
     "ConfigError",
+    "Configured",
     "Context",
     "Continue",
     "CredentialError",
     "Criterion",
+    "Deed",
     "DevbotError",
     "Event",
     "Exit",
@@ -80,6 +98,7 @@ __all__ = [
     "Remark",
     "Remote",
     "Repeat",
+    "Secrets",
     "ServiceError",
     "Site",
     "Skip",
@@ -99,14 +118,19 @@ __all__ = [
     "Vetting",
     "Wait",
     "Warn",
+    "agent_tools",
     "events",
     "fenced_lines",
     "hookimpl",
     "lazy",
     "limits",
     "nearest",
+    "one_line",
+    "plain",
     "priority_from_labels",
     "priority_from_name",
+    "read_text",
     "same_status",
     "topic_of",
+    "validated",
 ]

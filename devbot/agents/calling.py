@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devbot.core.agent import Agent, AgentReply, AgentRequest, AgentState
+from devbot.core.agent import Agent, AgentReply, AgentRequest, AgentState, Deed
 from devbot.core.text import one_line, plain
 from devbot.process.launcher import Launch, Launcher
 from devbot.process.sandbox.enclosure import Access
@@ -37,13 +37,17 @@ class ChosenAgent:
         transcript: Path,
         timeout: float,
         on_activity: Callable[[str], None] = lambda activity: None,
+        on_deed: Callable[[Deed], None] = lambda deed: None,
     ) -> AgentReply:
         """Run the program on `prompt`. A failure is a reply too, since it may have cost money."""
         call = self.adapter.begin(request.model_copy(update={"model": request.model or self.model}))
 
         def read(line: str) -> None:
-            if activity := call.read(line):
-                on_activity(one_line(activity))
+            told = call.read(line)
+            if isinstance(told, Deed):
+                on_deed(told)
+            elif told:
+                on_activity(one_line(told))
 
         # A key may be a file's name, as GOOGLE_APPLICATION_CREDENTIALS is.
         key_files = [Path(key) for key in self.keys.values() if key.startswith("/")]

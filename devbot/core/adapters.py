@@ -84,6 +84,8 @@ class AgentSpec:
     """The figures that its replies have, and so the budgets that can be held."""
     state: Callable[[Mapping[str, str]], AgentState] = lambda env: AgentState()
     """Where its settings and login are, in an environment."""
+    check_model: Callable[[AdapterContext, str | None], None] = lambda context, model: None
+    """Raises a `ConfigError` with the fix, before any run, if it cannot use this model."""
 
 
 def lazy(target: str) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """What devbot needs from a coding agent's adapter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol, Self
@@ -72,6 +73,35 @@ class AgentReply(Value):
     model: str | None = None
     resets_at: datetime | None = None
     """When a usage limit ends, if the agent says."""
+    warnings: tuple[str, ...] = ()
+    """What the reviewer should know about how the call went."""
+
+
+class Deed(Value):
+    """A change that an agent is about to make, or was refused."""
+
+    tool: str
+    subject: str
+    """The command, the paths, or the arguments."""
+    decision: Literal["allowed", "approved", "denied"]
+    """`allowed` by the mode or a rule, or `approved` by a person."""
+    reason: str | None = None
+    """Why it was denied."""
+
+
+@dataclass(frozen=True)
+class AgentTool:
+    """A tool for the built-in agent. It runs in the agent's process, inside the sandbox."""
+
+    function: Callable[..., object]
+    """Its name, docstring and typed parameters are what the model is told. It may be async."""
+    read_only: bool = False
+    """It changes nothing, so it needs no approval and is there in read-only calls too."""
+
+    @property
+    def name(self) -> str:
+        """What the model calls it."""
+        return self.function.__name__
 
 
 class Exit(Value):
@@ -109,8 +139,11 @@ class AgentCall(Protocol):
     def answered(self) -> bool:
         """Whether the final result has been read, so that a lingering program can be stopped."""
 
-    def read(self, line: str) -> str | None:
-        """Take one line of standard output, and say what the agent is doing if it tells."""
+    def read(self, line: str) -> str | Deed | None:
+        """Take one line of standard output, and say what the agent is doing if it tells.
+
+        A `Deed` is journalled at once.
+        """
 
     def reply(self, ended: Exit) -> AgentReply:
         """Judge the call, from the lines read and from how the process ended."""

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from devbot.core.actions import ActionKind
-from devbot.core.agent import Purpose, Usage
+from devbot.core.agent import Deed, Purpose, Usage
 from devbot.core.artifact import Artifact
 from devbot.core.options import RunOptions
 from devbot.core.outcome import Ending, ResultName, Status
@@ -218,6 +218,14 @@ class AgentCallStarted(Event):
     read_only: bool
     transcript: str
     """A file in the output directory."""
+
+
+class AgentActed(Event):
+    """An agent told of a change that it was about to make, or was refused."""
+
+    type: Literal["agent.acted"] = "agent.acted"
+    step: str
+    deed: Deed
 
 
 class AgentCallFinished(Event):

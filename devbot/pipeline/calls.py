@@ -7,7 +7,7 @@ from devbot.agents.calling import ChosenAgent
 from devbot.core import limits
 from devbot.core.agent import AgentReply, AgentRequest, Purpose
 from devbot.core.errors import AgentError, UsageLimitError
-from devbot.core.events import AgentCallFinished, AgentCallStarted, AgentFellBack
+from devbot.core.events import AgentActed, AgentCallFinished, AgentCallStarted, AgentFellBack
 from devbot.core.text import one_line, tail
 from devbot.core.work import Snapshot
 from devbot.pipeline.budget import check_spending, halt_at, left_of, seconds_left
@@ -117,6 +117,7 @@ class AgentCalls:
             transcript=run.output_dir / f"{name}.log",
             timeout=min(self._step.timeout or run.roster.timeout, seconds_left(run)),
             on_activity=run.on_activity,
+            on_deed=lambda deed: run.record(AgentActed(step=self._step.id, deed=deed)),
         )
 
         run.record(
@@ -130,6 +131,8 @@ class AgentCalls:
                 transcript=run.journal.store.put(_abridged(run.output_dir / f"{name}.log")),
             )
         )
+        for warning in reply.warnings:
+            run.warn(warning)
         if before and run.workdir.snapshot() != before:
             run.workdir.restore(before)
             fate = "were discarded" if run.options.enable_git else "stay, since there is no git"

@@ -8,6 +8,7 @@ import pluggy
 
 from devbot.core.actions import Action, Veto
 from devbot.core.adapters import AgentSpec, ForgeSpec, TrackerSpec
+from devbot.core.agent import AgentTool
 from devbot.core.artifact import UploaderSpec
 from devbot.core.events import Event
 from devbot.core.history import History
@@ -44,6 +45,10 @@ class Hooks(Protocol):
     @hookspec
     def devbot_agents(self) -> Sequence[AgentSpec]:
         """Return agents."""
+
+    @hookspec
+    def devbot_agent_tools(self) -> Sequence[AgentTool]:
+        """Return tools for the built-in agent. Only installed plugins are asked."""
 
     @hookspec
     def devbot_uploaders(self) -> Sequence[UploaderSpec]:

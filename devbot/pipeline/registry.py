@@ -13,6 +13,7 @@ import pluggy
 from devbot.config.configuration import Configuration
 from devbot.core.actions import Action, Veto
 from devbot.core.adapters import AgentSpec, ForgeSpec, TrackerSpec
+from devbot.core.agent import AgentTool
 from devbot.core.artifact import UploaderSpec
 from devbot.core.errors import ConfigError, DevbotError, nearest
 from devbot.core.events import Event
@@ -92,6 +93,11 @@ class Registry:
     def agents(self) -> dict[str, AgentSpec]:
         """The agents, by name."""
         return self._specs("devbot_agents", AgentSpec)
+
+    @cached_property
+    def agent_tools(self) -> dict[str, AgentTool]:
+        """The built-in agent's added tools, by name."""
+        return self._specs("devbot_agent_tools", AgentTool)
 
     @cached_property
     def uploaders(self) -> dict[str, UploaderSpec]:
@@ -209,6 +215,11 @@ class Registry:
             return f"{inspect.getsourcefile(step)}:{inspect.getsourcelines(step)[1]}"
         except (OSError, TypeError):
             return _place(hook.function)
+
+
+def agent_tools() -> list[AgentTool]:
+    """Return the tools that installed plugins add, for an agent's own process to call."""
+    return list(Registry(()).agent_tools.values())
 
 
 def _check_hook(name: str, function: Any) -> None:

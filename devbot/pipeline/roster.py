@@ -32,12 +32,17 @@ class Roster:
         agent = self._chosen(first, options.agent_path)
         # A model in a flag outranks any in the environment, and DEVBOT_MODEL is the last word.
         model = options.model or agent.model or context.env.get("DEVBOT_MODEL") or None
-        self.agents = [replace(agent, model=model), *map(self._chosen, fallbacks)]
+        self.agents = self._checked(replace(agent, model=model), *map(self._chosen, fallbacks))
 
     def for_step(self, agent: str | None, model: str | None) -> list[ChosenAgent]:
         """Return the agents for a step that may name its own."""
         first, *fallbacks = map(self._reused, agent.split(",")) if agent else self.agents
-        return [replace(first, model=model or first.model), *fallbacks]
+        return self._checked(replace(first, model=model or first.model), *fallbacks)
+
+    def _checked(self, *agents: ChosenAgent) -> list[ChosenAgent]:
+        for agent in agents:
+            self._specs[agent.name].check_model(self._context, agent.model)
+        return list(agents)
 
     def _reused(self, label: str) -> ChosenAgent:
         """Find an agent among the run's own first, since `--agent-path` may have placed it."""
