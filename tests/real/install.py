@@ -91,13 +91,16 @@ NODE = Conda("nodejs", "22.22.3")
 """Installed only on a machine without Node.js."""
 
 PROGRAMS = {
+    "actionlint": Conda("actionlint", "1.7.12"),
     "bwrap": Conda("bubblewrap", "0.11.1"),
     "claude": Npm("@anthropic-ai/claude-code", "2.1.358"),
     "codex": Npm("@openai/codex", "0.177.3"),
+    "gemini": Npm("@google/gemini-cli", "0.72.0"),
     "git-lfs": Conda("git-lfs", "3.7.1"),
     "gitea": Conda("gitea", "1.25.5"),
     "husky": Npm("husky", "9.1.7"),
     "lint-staged": Npm("lint-staged", "15.5.2"),
+    "opencode": Npm("opencode-ai", "1.19.5"),
     "postgres": Conda("postgresql", "18.6"),
     "pre-commit": Conda("pre-commit", "4.3.0"),
     "weed": Conda("seaweedfs", "4.18"),
