@@ -103,6 +103,7 @@ PROGRAMS = {
     "opencode": Npm("opencode-ai", "1.19.5"),
     "postgres": Conda("postgresql", "18.6"),
     "pre-commit": Conda("pre-commit", "4.3.0"),
+    "shellcheck": Conda("shellcheck", "0.11.0"),
     "weed": Conda("seaweedfs", "4.18"),
 }
 
