@@ -89,7 +89,7 @@ def _make_worktree(run: Run, work: Snapshot | None) -> None:
         worktree.path,
         worktree.git_dir.path,
         run.secrets,
-    ).make(run.warn)
+    ).make(worktree.git, run.warn)
     for saved in run.history.all(events.WorkSaved):
         worktree.unpack(run.journal.store.get(saved.pack))
     if work:

@@ -2,6 +2,9 @@
 
 It has a git directory of its own that borrows the user's objects. A linked `git worktree` would
 share the user's branches, stash, config and hooks with whatever the agent runs.
+
+A commit chooses which filters run and which submodules are fetched, so the git that holds the keys
+checks out only the base. A branch that goes on from there may be an agent's.
 """
 
 import os
@@ -18,6 +21,7 @@ from devbot.git.command import Git, complaint
 from devbot.git.lfs import lend_lfs
 from devbot.git.repository import Repository
 from devbot.git.upstream import Upstream
+from devbot.process.files import cleared
 
 # These describe the user's own checkout, or hold or lead to credentials.
 _NOT_INHERITED = re.compile(
@@ -27,6 +31,8 @@ _NOT_INHERITED = re.compile(
 )
 _CREDENTIAL = re.compile(r"(token|secret|pass(word)?|key|extraheader|cookiefile)$")
 _LOGIN = re.compile(r"https?://[^/\s]+@|://[^/\s]*:[^/\s]+@")
+_SUBMODULE = "160000"
+_UPDATE_SUBMODULES = ("submodule", "update", "--init", "--recursive", "--checkout")
 _LFS_FILTER = {
     "filter.lfs.process": "git-lfs filter-process",
     "filter.lfs.required": "true",
@@ -67,8 +73,8 @@ class Checkout:
     git_dir: Path
     secrets: Secrets
 
-    def make(self, warn: Callable[[str], None]) -> None:
-        """Check the start commit out, on the run's branch."""
+    def make(self, keyless: Git, warn: Callable[[str], None]) -> None:
+        """Check the start commit out, on the run's branch. `keyless` is the worktree's own git."""
         self.path.mkdir(parents=True)
         object_format = self.repository.setting("extensions.objectformat") or "sha1"
         git = Git(self.path, self.repository.git.env)
@@ -76,15 +82,20 @@ class Checkout:
             *("init", "--quiet", "--template=", f"--object-format={object_format}"),
             f"--separate-git-dir={self.git_dir}",
         )
-        lfs = _LFS_FILTER if uses_lfs(self.repository, self.origin.start_commit) else {}
+        commits = dict.fromkeys([self.origin.base_commit, self.origin.start_commit])
+        with_lfs = [commit for commit in commits if uses_lfs(self.repository, commit)]
+        lfs = _LFS_FILTER if with_lfs else {}
         self._borrow()
         self._configure(git, lfs)
         self._name_commits(git)
-        if lfs and self.upstream:
-            self.upstream.fetch_lfs(self.origin.start_commit)
+        for commit in with_lfs:
+            if self.upstream:
+                self.upstream.fetch_lfs(commit)
         self._check_out(lfs)
         if (self.path / ".gitmodules").is_file():
             self._check_out_submodules(git, warn)
+        if len(commits) > 1:
+            self._go_to_start(keyless, warn)
 
     def _borrow(self) -> None:
         theirs = self.repository.git_dir
@@ -132,17 +143,42 @@ class Checkout:
         options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
         places = (f"--git-dir={self.repository.git_dir}", f"--work-tree={self.path}")
         git = Git(self.path, env, (*options, *places))
-        git("read-tree", "--reset", "-u", self.origin.start_commit)
+        git("read-tree", "--reset", "-u", self.origin.base_commit)
 
     def _check_out_submodules(self, git: Git, warn: Callable[[str], None]) -> None:
-        command = ("submodule", "update", "--init", "--recursive", "--checkout")
         ended = (
-            self.upstream.attempt(*command, cwd=self.path)
+            self.upstream.attempt(*_UPDATE_SUBMODULES, cwd=self.path)
             if self.upstream
-            else git.attempt(*command)
+            else git.attempt(*_UPDATE_SUBMODULES)
         )
         if ended.returncode:
             warn(f"The submodules could not be checked out: {complaint(ended)}")
+
+    def _go_to_start(self, keyless: Git, warn: Callable[[str], None]) -> None:
+        pair = (self.origin.base_commit, self.origin.start_commit)
+        # Counting the lines makes a partial clone fetch the files.
+        git = self.repository.git.with_env(self.upstream.login_env() if self.upstream else {})
+        git("diff-tree", "-r", "--shortstat", *pair)
+        raw = git.fields("diff-tree", "-r", "-z", "--ignore-submodules=none", *pair)
+        changes = {path: about[1:].split() for about, path in zip(raw[::2], raw[1::2], strict=True)}
+
+        for path, (old_mode, new_mode, *_) in changes.items():
+            if old_mode == _SUBMODULE != new_mode:
+                self._empty(path)
+        keyless("read-tree", "--reset", "-u", self.origin.start_commit)
+
+        for path in (path for path, (_, mode, *_) in changes.items() if mode == _SUBMODULE):
+            ended = keyless.attempt(*_UPDATE_SUBMODULES, "--", f":(literal){path}")
+            if ended.returncode:
+                # Left as the base has it, it would be committed so.
+                self._empty(path)
+                warn(
+                    f"The branch changes the submodule {path}, which could not be checked out "
+                    f"without credentials: {complaint(ended)}"
+                )
+
+    def _empty(self, folder: str) -> None:
+        cleared(self.path, folder).mkdir()
 
 
 def lfs_store(repository: Repository) -> Path:
