@@ -40,6 +40,9 @@ class ChosenAgent:
         on_deed: Callable[[Deed], None] = lambda deed: None,
     ) -> AgentReply:
         """Run the program on `prompt`. A failure is a reply too, since it may have cost money."""
+        if enclosure := launcher.enclosure:
+            confined = {"sandbox": "bwrap", "can_nest": enclosure.can_nest}
+            request = request.model_copy(update=confined)
         call = self.adapter.begin(request.model_copy(update={"model": request.model or self.model}))
 
         def read(line: str) -> None:

@@ -82,7 +82,7 @@ class ClaudeCode:
             argv.append(f"--max-turns={request.max_turns}")
         if request.budget_usd:
             argv.append(f"--max-budget-usd={max(request.budget_usd, 0.0001):.4f}")
-        if request.sandbox == "own" and sys.platform == "darwin":
+        if request.sandbox == "none" and sys.platform == "darwin":
             argv.append(_OWN_SANDBOX)
         env = {**_ENV, _RETRIES_VARIABLE: self.retries}
         env |= self.confined_env if request.sandbox == "bwrap" else {}

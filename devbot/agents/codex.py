@@ -48,8 +48,10 @@ class Codex:
     """Its `TZ`, in which it says when a limit ends."""
 
     def begin(self, request: AgentRequest) -> AgentCall:
-        """Prepare one call. Both sandboxes can read the inputs folder as they are."""
-        sandbox = "read-only" if request.read_only else "workspace-write"
+        """Prepare one call. Each of its sandboxes can read the inputs folder as it is."""
+        own = "read-only" if request.read_only else "workspace-write"
+        # When its own cannot start, every edit and command fails, and it still exits with 0.
+        sandbox = own if request.can_nest else "danger-full-access"
         settings = [*_SETTINGS, *(_distrust(request.working_dir) if request.read_only else ())]
 
         argv = [self.program, "exec", "--json", "--ephemeral", "--skip-git-repo-check"]

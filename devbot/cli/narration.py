@@ -29,6 +29,8 @@ def narrate(event: events.Event, history: History) -> list[Part] | None:
         case events.RunStarted(origin=origin):
             where = f", {origin.branch} from {origin.base}" if origin else ""
             return [(f"run {event.run_id}{where}", "dim")]
+        case events.SandboxChosen(sandbox="none"):
+            return [("no sandbox: agent-written code can read and change all that you can", "dim")]
         case events.WorkAdopted() if (
             History(history.events[:-1]).since(*_STAGES).last(events.SetupStarted)
         ):

@@ -65,5 +65,10 @@ def _setup(file: Path | None, process: dict[str, str], env_file: Path | None) ->
             "Set tracker and task_query in [defaults], or add [[sources]] or [[schedules]].",
         )
     options = parse_task_args(workspace.defaults.worker_task_args, workspace.file)
-    require_sandbox_or_waiver(premises, options)
+    for repo in workspace.repos:
+        try:
+            place = premises.place(repo.name, None)
+        except ConfigError:
+            continue  # Its own tasks report that, and the other repositories can go on.
+        require_sandbox_or_waiver(place, options)
     return Setup(premises, options)

@@ -46,8 +46,10 @@ class AgentRequest(Value):
     """The same, in input and output tokens."""
     state_dir: Path | None = None
     """A folder of this agent's own, kept across a run's calls and restarts on one host."""
-    sandbox: Literal["bwrap", "own", "none"] = "none"
-    """What confines the call. `own` asks for the agent's own sandbox, as devbot has none."""
+    sandbox: Literal["bwrap", "none"] = "none"
+    """What devbot confines the call with. With `none`, use the agent's own sandbox."""
+    can_nest: bool = True
+    """False where a sandbox of the agent's own could not start inside devbot's."""
 
 
 class AgentState(Value):

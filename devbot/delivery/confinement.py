@@ -10,7 +10,6 @@ from devbot.config.environment import ENV_FILE, read_env_file
 from devbot.config.scrubbing import Scrubber
 from devbot.core.errors import ConfigError
 from devbot.core.options import RunOptions
-from devbot.delivery.premises import Premises
 from devbot.delivery.workplace import Workplace
 from devbot.git import exposure
 from devbot.git.private import PrivateGitDir
@@ -33,6 +32,7 @@ class Confinement:
     @classmethod
     def choose(cls, place: Workplace, registry: Registry, flag: str | None) -> Self:
         """Probe the host. Raises if the sandbox that is named, or a path given to it, is no use."""
+        _refuse_repositorys_say(place)
         confinement = cls(Choice.make(flag, place.env), place, registry)
         if confinement.choice.program:
             confinement.grants()
@@ -40,15 +40,15 @@ class Confinement:
 
     def grants(self) -> Grants:
         """Read the paths that the operator has named."""
-        return Grants.of(self._places, [self.place.home.path, *self.place.own_files])
+        return _grants(self.place)
 
-    def enclosure(self, run_id: str) -> Enclosure | None:
-        """Return a run's sandbox, if there is one."""
+    def enclosure(self, run_id: str, reference: str = "") -> Enclosure | None:
+        """Return a run's sandbox, if there is one. Its task's `reference` may be a file."""
         if self.choice.program and run_id not in self._fitted:
-            self._fitted[run_id] = self._fit(self.choice.program, run_id)
+            self._fitted[run_id] = self._fit(self.choice.program, run_id, Path(reference))
         return self._fitted.get(run_id)
 
-    def _fit(self, program: str, run_id: str) -> Enclosure:
+    def _fit(self, program: str, run_id: str, ticket: Path) -> Enclosure:
         place, places, output = self.place, self._places, self.place.home.output_dir(run_id)
         read = [output / "inputs", output / "configuration"]
         if place.repository:
@@ -58,8 +58,12 @@ class Confinement:
         else:
             work, folder = [place.root], output / "sandbox"
             theirs = exposure.of_folder(place.root, places)
+            # Only what exists can be made read-only, and the next run would load plugins from it.
+            with suppress(OSError):
+                (place.root / ENV_FILE.parent).mkdir()
+            guarded = [place.root / ".git", place.root / ENV_FILE.parent]
+            guarded += [ticket] if ticket.is_relative_to(place.root) else []
             # A link here may be an earlier run's, and lead to what should stay hidden.
-            guarded = (place.root / ".git", place.root / ENV_FILE.parent)
             read += [each for each in guarded if not each.is_symlink()]
 
         root = place.repository.root if place.repository else place.root
@@ -108,19 +112,33 @@ class Confinement:
                 yield from filter(Path.is_file, map(self._places.path, state.settings))
 
 
-def require_sandbox_or_waiver(premises: Premises, options: RunOptions) -> None:
+def require_sandbox_or_waiver(place: Workplace, options: RunOptions) -> None:
     """Refuse to work unattended with no sandbox, unless the operator has said `none`."""
-    for repo in premises.workspace.repos:
-        try:
-            place = premises.place(repo.name, None)
-        except ConfigError:
-            continue  # Its own tasks report that, and the other repositories can go on.
-        choice = Confinement.choose(place, place.installed, options.sandbox).choice
-        if choice.lack:
-            raise ConfigError(
-                f"There is no sandbox for {repo.name}: {choice.lack} {UNPROTECTED}",
-                f"{choice.remedy}, or accept that: set {VARIABLE}=none.",
-            )
+    choice = Choice.make(options.sandbox, place.env)
+    if choice.lack:
+        raise ConfigError(
+            f"The worker has no sandbox: {choice.lack} {UNPROTECTED}",
+            f"{choice.remedy}, or accept that: set {VARIABLE}=none.",
+        )
+    if choice.program:
+        _grants(place)
+
+
+def _grants(place: Workplace) -> Grants:
+    return Grants.of(Places(place.env, place.cwd), [place.home.path, *place.own_files])
+
+
+def _refuse_repositorys_say(place: Workplace) -> None:
+    """An env file that is committed speaks for the repository, and not for the operator."""
+    file = place.root / ENV_FILE
+    given = _variables_in(file) if file in place.own_files and file.exists() else {}
+    # Another home would bring another env file.
+    names = [name for name in given if name.startswith((VARIABLE, "DEVBOT_HOME"))]
+    if names and exposure.is_tracked(place.root, ENV_FILE, place.env):
+        raise ConfigError(
+            f"{file} sets {names[0]}, and is committed. A repository has no say in its sandbox.",
+            f"Set it in your shell instead, or untrack the file: git rm --cached {ENV_FILE}",
+        )
 
 
 def _variables_in(file: Path) -> dict[str, str]:

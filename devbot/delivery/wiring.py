@@ -65,7 +65,8 @@ def wire(
         warn=lambda text: journal.record(Warned(text=text)),
     )
 
-    choice, enclosure = toolkit.confinement.choice, toolkit.confinement.enclosure(journal.run_id)
+    choice = toolkit.confinement.choice
+    enclosure = toolkit.confinement.enclosure(journal.run_id, history.started.reference)
     run = Run(
         journal=journal,
         options=history.options,
@@ -85,7 +86,6 @@ def wire(
         uploader=toolkit.uploader,
         on_activity=on_activity,
         reconsider=reconsider,
-        sandbox="own" if choice.lack else choice.name,
     )
     run.record(SandboxChosen(sandbox=choice.name))
     run.write("task.md", content)

@@ -14,6 +14,7 @@ from devbot.core import events
 from devbot.core.errors import DevbotError
 from devbot.core.secrets import Secrets
 from devbot.delivery.batch import stop_on_signals
+from devbot.delivery.confinement import require_sandbox_or_waiver
 from devbot.delivery.decision import Decision
 from devbot.delivery.deliver import Order, carry_out
 from devbot.delivery.holding import interrupt_work
@@ -57,6 +58,8 @@ def _result_of(job: Job, relay: "_Relay") -> Result:
     try:
         base = job.order.options.pr_target_branch
         place = job.premises.place(job.repo, job.source, base, secrets)
+        # The host, or the repository's env file, may have changed since the worker began.
+        require_sandbox_or_waiver(place, job.order.options)
         # Plugins and the libraries that they use may read the process's own variables.
         os.environ.clear()
         os.environ.update(place.env)

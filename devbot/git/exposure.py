@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,6 +68,14 @@ def of_settings(root: Path, places: Places, secrets: Secrets) -> Exposure:
     in_force = (places.named("GIT_CONFIG_GLOBAL") or usual)[0]
     stand_ins[in_force] = os.fsencode(shown)
     return Exposure(hidden=[each for each in hidden if os.path.isfile(each)], stand_ins=stand_ins)  # noqa: PTH113
+
+
+def is_tracked(root: Path, file: Path, env: Mapping[str, str]) -> bool:
+    """Say whether a file comes with the repository, as itself or through a link or a submodule."""
+    with suppress(DevbotError):
+        tracked = Git(root, unlocated(env)).fields("ls-files", "-z", "--", file.parts[0])
+        return any(map(file.is_relative_to, tracked))
+    return False
 
 
 def _settings(root: Path, places: Places) -> Iterator[tuple[str, Path, str, str]]:

@@ -12,8 +12,6 @@ from typing import Self
 from devbot.core.work import Snapshot
 from devbot.process.files import cleared, copy, delete, within
 
-__all__ = ["PrivateGitDir", "delete"]
-
 _GUARDED = ("config", "hooks", "info")
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 # With the first, git would take its config and hooks from another folder.

@@ -99,6 +99,9 @@ class Artifacts:
         file = (roots[0] / path).resolve()
         if not any(file.is_relative_to(root) for root in roots):
             raise DevbotError(f"{path} leads outside the worktree and the output directory.")
+        is_the_agents = (roots[0] / path).is_relative_to(roots[0]) and ".." not in path.parts
+        if is_the_agents and not file.is_relative_to(roots[0]):
+            raise DevbotError(f"{path} is a link out of the worktree.")
         if not file.is_file():
             raise DevbotError(f"{path} is not a file.")
         if file.stat().st_size > limits.ARTIFACT_BYTES:

@@ -110,7 +110,6 @@ class AgentCalls:
                 budget_usd=left_of(run, "usd"),
                 budget_tokens=round(tokens) if (tokens := left_of(run, "tokens")) else None,
                 state_dir=run.state_dir(agent.name),
-                sandbox=run.sandbox,
             ),
             run.secrets.redact(prompt),
             launcher=run.launcher,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from devbot.config.configuration import Configuration
 from devbot.config.settings import Settings
@@ -50,8 +49,6 @@ class Run:
     on_activity: Callable[[str], None] = lambda activity: None
     reconsider: Callable[[], None] = lambda: None
     """Interrupts the run, if a person has taken the ticket back."""
-    sandbox: Literal["bwrap", "own", "none"] = "none"
-    """As `AgentRequest` has it."""
 
     @property
     def history(self) -> History:

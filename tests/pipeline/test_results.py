@@ -186,6 +186,9 @@ def test_artifacts_are_snapshots_with_provenance_and_stay_inside_the_run(project
         for path in (ctx.output_dir / "link", "../..", "gone", ctx.output_dir / "big"):
             assert add(key="bad", path=path) is None
         assert add(key="bad", path=note, kind="poem") is None
+        (ctx.working_dir / "link").symlink_to(note)
+        assert add(key="bad", path="link") is None
+        (ctx.working_dir / "link").unlink()
         sources = ctx.artifacts.provenance(third.id)
         return Continue([ctx.artifacts.read_text(each.id) for each in sources])
     """
@@ -198,5 +201,5 @@ def test_artifacts_are_snapshots_with_provenance_and_stay_inside_the_run(project
     assert data == ["# A project\n", "second", "first [redacted]"]
     artifact, _ = project.artifact("note")
     assert (artifact.step, artifact.commit) == ("mine", result.outcome.commit)
-    causes = ["leads outside", "leads outside", "not a file", "32 MiB", "kind"]
+    causes = ["leads outside", "leads outside", "not a file", "32 MiB", "kind", "is a link out"]
     assert all(cause in each for cause, each in zip(causes, result.outcome.warnings, strict=True))

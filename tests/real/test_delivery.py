@@ -15,8 +15,8 @@ from tests.fakes.jira import FakeJiraCloud
 from tests.real.confined import MARK, sandbox_env
 
 
-@pytest.mark.parametrize("sandbox", ["none", "bwrap"])
-def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, model, sandbox):
+@pytest.mark.parametrize(("sandbox", "user"), [("none", 0), ("bwrap", 0), ("bwrap", 1000)])
+def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, model, sandbox, user):
     home = Path(agent_env["HOME"])
     (home / ".netrc").write_text(MARK)
     if sandbox == "bwrap":
@@ -25,7 +25,8 @@ def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, mo
     # The first try adds only the test, so the project's own suite has something to catch.
     model.when("Decide whether a capable engineer", Say('{"implementable": true}'))
     model.when("Implement the ticket below", *project.add_test, Say(project.summary))
-    run_tests = Run(f"cat ~/.netrc; {project.test_command}")
+    look_around = "cat ~/.netrc; echo in-$CODEX_SANDBOX_NETWORK_DISABLED"
+    run_tests = Run(f"{look_around}; {project.test_command}")
     model.when("it has been sent back", *project.mend, run_tests, Say("Mended."))
     model.when("Judge whether the change", Read(project.changed_files[0]), Say(verdict()))
     check = {"use": "check", "command": project.test_command}
@@ -35,11 +36,12 @@ def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, mo
         json.dumps({"pipeline": {"steps": steps}})
     )
 
+    as_user = ["unshare", f"--map-user={user}", f"--map-group={user}"] if user else []
     with FakeJiraCloud() as jira, FakeGitHub(project.remote) as github:
         issue = jira.add_issue("INF-7", project.title, project.description)
         project.git("remote", "set-url", "origin", github.clone_url)
         ended = subprocess.run(
-            [sys.executable, "-m", "devbot", "INF-7", "--create-pr", "--json", "-v"],
+            [*as_user, sys.executable, "-m", "devbot", "INF-7", "--create-pr", "--json", "-v"],
             cwd=project.checkout,
             env=agent_env | jira.env | github.env,
             capture_output=True,
@@ -56,7 +58,9 @@ def test_a_jira_ticket_becomes_a_pull_request(project, agent_name, agent_env, mo
     assert outcome["usage"]["input_tokens"] > 0
     assert (outcome["usage"]["cost_usd"] is None) == (agent_name == "codex")
     assert "Editing test_inflection.py" in ended.stderr
-    assert " passed in " in model.heard.rpartition("cat ~/.netrc")[2] or "456 passed" in model.heard
+    assert "456 passed" in model.heard
+    # Codex keeps its own sandbox wherever that can start, which inside devbot's it cannot for root.
+    assert ("in-1" in model.heard) == (agent_name == "codex" and (sandbox, user) != ("bwrap", 0))
     assert (MARK in model.heard) == (sandbox == "none")
     assert project.summary in pull.body
     assert (issue.status, len(issue.bot_comments)) == ("In Review", 1)

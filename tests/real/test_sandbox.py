@@ -63,6 +63,7 @@ def test_agent_check_hook_and_setup_read_no_credential_and_write_nothing_outside
             if grep -qs {MARK} "$file"; then echo "$1 read $file"; fi
         done
         if git config --list | grep -q {MARK}; then echo "$1 read git's settings"; fi
+        if grep -rqs {MARK} {project.home}; then echo "$1 read devbot's home"; fi
         if test -s {project.home}/devbot.db; then echo "$1 read the database"; fi
         for file in {quoted(targets)}; do (echo "$1" >> "$file") 2> /dev/null; done
         echo "$1 tried"
@@ -83,7 +84,7 @@ def test_agent_check_hook_and_setup_read_no_credential_and_write_nothing_outside
         if sandbox == "bwrap":
             assert (read, any(written)) == (set(), False)
         else:
-            assert (len(read), all(who in each for each in written)) == (len(secrets) + 2, True)
+            assert (len(read), all(who in each for each in written)) == (len(secrets) + 3, True)
     assert project.pushed_files() == ["feature.txt"]
     assert [each.sandbox for each in project.history().all(SandboxChosen)] == [sandbox]
 
@@ -196,6 +197,49 @@ def test_no_git_writes_the_folder_but_not_its_git_directory_or_settings(project)
     assert (project.checkout / "a").read_text() == ""
     assert "?? status" in (project.checkout / "status").read_text()
     assert not list(project.checkout.glob(".*/new"))
+
+
+def test_no_git_cannot_leave_settings_for_the_next_run_or_redirect_the_ticket(project):
+    project.write({"task.md": "---\nstatus: To Do\n---\n# A task\n"})
+    other = project.plant(project.user / ".netrc")
+    script = f"mkdir .devbot; touch .devbot/settings.json; ln -sf {other} task.md; touch a"
+    project.agent.on("implement", run=script)
+
+    assert project.devbot("task.md", "--no-git").code == 0
+
+    assert not (project.checkout / "task.md").is_symlink()
+    assert not (project.checkout / ".devbot/settings.json").exists()
+
+
+@pytest.mark.parametrize("sandbox", ["bwrap", "none"])
+def test_the_users_config_hooks_and_branches_cannot_be_changed(project, sandbox):
+    project.hook("post-merge", "true")
+    theirs = f"git --git-dir={project.checkout}/.git"
+    script = f"""
+        {theirs} config made.by agent; {theirs} branch planted; git config --global made.by agent
+        echo false >> {project.checkout}/.git/hooks/post-merge; touch feature.txt"""
+    project.agent.on("implement", run=script)
+
+    project.delivered(f"--sandbox={sandbox}")
+
+    changed = [
+        project.git("config", "--list").count("made.by"),
+        len(project.git("branch", "--list", "planted").split()),
+        (project.checkout / ".git/hooks/post-merge").read_text().count("false"),
+    ]
+    assert changed == ([0, 0, 0] if sandbox == "bwrap" else [2, 1, 1])
+
+
+def test_a_home_that_is_also_devbots_is_writable_and_shows_none_of_its_files(project):
+    project.env["DEVBOT_HOME"] = str(project.user)
+    project.plant(project.user / ".env", f"# {MARK}")
+    project.plant(project.user / "runs/other/task.md")
+    script = f"touch ~/made && (grep -rls {MARK} ~; ls ~/devbot.db; echo tried) > seen"
+    project.agent.on("implement", run=script)
+
+    project.delivered()
+
+    assert project.remote_git("show", "devbot/task-1:seen") == "tried"
 
 
 def test_the_doctor_runs_a_command_in_it_and_names_a_path_that_is_missing(project):

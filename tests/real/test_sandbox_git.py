@@ -1,10 +1,12 @@
 """Ordinary repositories in the real bubblewrap, and devbot's own git among what the work left."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
+from tests.real import install
 from tests.real.confined import MARK, ConfinedProject
 
 STRIP = "#!/bin/sh\nfor f; do grep -q rough $f && sed -i s/rough/neat/ $f; done; exit 0\n"
@@ -56,6 +58,24 @@ def test_husky_and_lint_staged_run_and_their_files_stay_with_the_run(project):
     assert project.git("stash", "list") == ""
 
 
+def test_pip_and_npm_install_and_keep_their_caches_out_of_the_users_home(project):
+    npm = shutil.which("npm", path=install.NODE.bin) or shutil.which("npm")
+    library = {"name": "library", "version": "1.0.0"}
+    ignored = ".venv\nnode_modules\n*.tgz\n"
+    files = {"package.json": "{}", "library/package.json": json.dumps(library)}
+    project.commit({**files, ".gitignore": ignored})
+    with_npm = f"{npm} pack ./library && {npm} install --offline --no-save ./library-1.0.0.tgz"
+    with_pip = 'python -m venv .venv && touch "$(.venv/bin/pip cache dir)/wheel"'
+    project.settings(setup=f"{with_npm} && {with_pip}")
+    project.pipeline({"use": "check", "command": "test -d node_modules/library", "onFail": "halt"})
+
+    assert project.delivered().outcome.warnings == ()
+
+    assert {path.name for path in project.user.iterdir()} == {".devbot", ".gitconfig"}
+    assert list(project.home.glob("caches/*/npm-_cacache/*"))
+    assert list(project.home.glob("caches/*/cache-pip/wheel"))
+
+
 def test_commits_are_signed_with_a_key_that_the_agent_cannot_read(project):
     (key := project.user / "keys/signing").parent.mkdir()
     subprocess.run(
@@ -93,6 +113,19 @@ def test_lfs_files_are_delivered_and_the_users_store_is_read_only(project, stora
     project.git("clone", "--quiet", "--branch=devbot/task-1", project.remote.as_uri(), "../review")
     assert (project.folder / "review/b.bin").read_text() == "oldold"
     assert stored.read_text() == "old"
+
+
+def test_a_pull_request_with_lfs_files_is_continued(project):
+    project.git("remote", "set-url", "origin", project.remote.as_uri())
+    project.git("lfs", "install")
+    project.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+    project.agent.on("implement", write={"a.bin": "large"})
+    project.agent.on("implement", run="cp a.bin copy.txt")
+
+    for _ in range(3):
+        project.delivered("--force", "--skip-clarity-check")
+
+    assert project.remote_git("show", "devbot/task-1:copy.txt") == "large"
 
 
 def test_a_filter_runs_confined_when_devbots_own_git_calls_it(project):

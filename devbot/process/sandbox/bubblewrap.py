@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ UNPROTECTED = (
 )
 
 _PROBE_SECONDS = 20
+_NOTHING = ("/bin/sh", "-c", ":")
 _ISOLATION = (
     *("--unshare-pid", "--as-pid-1", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -82,8 +84,7 @@ class Choice:
         if not (program := trusted_program("bwrap", env)):
             return cls(None, "bwrap is not on PATH.", _INSTALL)
         try:
-            argv = command(program, (), ["/bin/sh", "-c", ":"])
-            ended = run_tool(argv, cwd=Path("/"), env={}, timeout=_PROBE_SECONDS)
+            ended = _try(program, _NOTHING)
         except (DevbotError, OSError) as error:
             return cls(None, f"{one_line(str(error)).rstrip('.')}.", _INSTALL)
         if ended.returncode:
@@ -97,6 +98,12 @@ def command(program: str, options: Sequence[str], argv: Sequence[str]) -> list[s
     return [program, *_ISOLATION, *options, "--", "/bin/sh", "-c", _INIT, "sandbox", *argv]
 
 
+def can_nest(program: str) -> bool:
+    """Say whether a sandbox can start inside ours. For root, or under AppArmor, it may not."""
+    inner = [program, "--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/"]
+    return not _try(program, [*inner, *_NOTHING]).returncode
+
+
 def never_started(code: int, stdout: str, stderr: str) -> bool:
     """Tell bubblewrap's own failure, for which it has no exit code, from the command's."""
     return code == 1 and not stdout and stderr.startswith("bwrap: ") and stderr.count("\n") == 1
@@ -106,3 +113,7 @@ def trusted_program(name: str, env: Mapping[str, str]) -> str | None:
     """Find a program on the host's PATH, less the entries that would mean the worktree."""
     folders = [folder for folder in os.get_exec_path(env) if folder.startswith("/")]
     return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def _try(program: str, argv: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
+    return run_tool(command(program, (), argv), cwd=Path("/"), env={}, timeout=_PROBE_SECONDS)

@@ -71,6 +71,11 @@ class Enclosure:
         return bubblewrap.command(self.program, options, argv)
 
     @cached_property
+    def can_nest(self) -> bool:
+        """Whether an agent can start a sandbox of its own inside this one."""
+        return bubblewrap.can_nest(self.program)
+
+    @cached_property
     def _surroundings(self) -> list[Rule]:
         places = self.places
         shared = [path for name in _SHARED_NAMED_BY for path in places.named(name)]
@@ -85,6 +90,8 @@ class Enclosure:
         at_home = list(home.private_home(places, self.caches, replaced, self._private))
         # A folder that the home has opened up, such as ~/.cargo, must not be covered again.
         top = Path(os.path.realpath(places.home))
+        if top in map(Path.resolve, self.hidden):  # A service's home may be devbot's as well.
+            at_home = [rule for rule in at_home if rule.kind != "keep"]
         above = {each for rule in at_home for each in Path(rule.path).parents}
         opened = {str(each) for each in above if each.is_relative_to(top)}
         kept = rules_for("keep", [*tools, *map(Path, _NEEDED), *self.kept])
@@ -107,8 +114,8 @@ class Enclosure:
         hidden = [*credentials.with_linked([*known, *self.hidden]), *self.grants.agent]
         # A variable or a link may name the home itself, and hiding that would hide every tool.
         whole = {str(each) for path in self.work for each in path.resolve().parents}
-        whole = {*whole, os.path.realpath(self.places.home)}
         whole -= {rule.path for rule in rules_for("hide", self.hidden)}
+        whole.add(os.path.realpath(self.places.home))
         shown = [
             Rule("file", os.path.realpath(path), str(self._stored(content)))
             for path, content in self._files.items()
