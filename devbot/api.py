@@ -30,7 +30,15 @@ from devbot.core.errors import (
     nearest,
 )
 from devbot.core.events import Event
-from devbot.core.following import Check, CheckState, FollowableForge, Pulse, Remark
+from devbot.core.following import (
+    Check,
+    CheckState,
+    FollowableForge,
+    Pulse,
+    Remark,
+    end_of_log,
+    one_for_each_name,
+)
 from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.history import History
 from devbot.core.markup import fenced_lines, topic_of
@@ -119,12 +127,14 @@ __all__ = [
     "Wait",
     "Warn",
     "agent_tools",
+    "end_of_log",
     "events",
     "fenced_lines",
     "hookimpl",
     "lazy",
     "limits",
     "nearest",
+    "one_for_each_name",
     "one_line",
     "plain",
     "priority_from_labels",

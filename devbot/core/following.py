@@ -1,9 +1,10 @@
 """What happens to a pull request once it is open, and what devbot needs to follow that."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Literal, Protocol
 
+from devbot.core import limits
 from devbot.core.forge import Forge, PullRequest
 from devbot.core.value import Value
 
@@ -20,7 +21,7 @@ class Pulse(Value):
     version: str
     """Differs after a new comment, review or push."""
     conflicts: bool = False
-    """Whether the forge says that it does not merge. False while it has not worked that out."""
+    """Whether the forge says that it does not merge. It may lag behind, and only git is sure."""
     checks: str | None = None
     """Differs when a check on the head has ended. None where only `checks` can tell."""
     ended: datetime | None = None
@@ -64,6 +65,22 @@ class Check(Value):
     url: str | None = None
     summary: str = ""
     can_rerun: bool = False
+
+
+def one_for_each_name(checks: Iterable[Check]) -> list[Check]:
+    """Where a job ran twice on one commit, as for a push and a pull request, keep the graver."""
+    rising = ("cancelled", "passed", "failed", "pending")
+    in_order = sorted(checks, key=lambda check: rising.index(check.state))
+    return list({check.name: check for check in in_order}.values())
+
+
+def end_of_log(pieces: Iterable[bytes]) -> str:
+    """Read a log of any size, and keep its last MiB."""
+    end = bytearray()
+    for piece in pieces:
+        end += piece
+        del end[: -limits.MIB]
+    return end.decode("utf-8-sig", errors="replace")
 
 
 class FollowableForge(Forge, Protocol):

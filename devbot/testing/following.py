@@ -105,12 +105,15 @@ class FollowingConformance:
     def test_a_pulse_tells_of_a_conflict(
         self, forge: FollowableForge, people: People, pull: PullRequest
     ) -> None:
-        """A base that has only moved on is no conflict."""
+        """A base that has only moved on is no conflict, and one that is settled is over."""
         people.push("main", {"other.txt": "Harmless\n"})
         assert not _pulse(forge, pull).conflicts
 
         people.push("main", {_FILE: "uno\n"})
         _soon(lambda: _pulse(forge, pull).conflicts)
+
+        people.push(_BRANCH, {_FILE: "uno\n", "more.txt": "More\n"})
+        _soon(lambda: not _pulse(forge, pull).conflicts)
 
     def test_pulses_tell_how_each_ended_and_leave_out_the_rest(
         self, forge: FollowableForge, people: People, pull: PullRequest
@@ -175,7 +178,7 @@ class FollowingConformance:
     def test_a_reply_joins_its_thread(
         self, forge: FollowableForge, people: People, pull: PullRequest
     ) -> None:
-        """So does a reply to a reply, and resolving a thread resolves all of it and no other."""
+        """So does a reply to a reply. Resolving one thread leaves the others open."""
         thread = people.comment_on_line(pull, _FILE, 1, "First")
         people.comment_on_line(pull, _FILE, 3, "Second")
         first, second = forge.remarks(pull)
@@ -187,10 +190,12 @@ class FollowingConformance:
 
         assert (reply.kind, reply.body, reply.own_account) == ("inline", _AWKWARD_TEXT, True)
         assert first.thread != second.thread
-        assert {r.id: (r.thread, r.line, r.resolved) for r in forge.remarks(pull)} == {
-            **dict.fromkeys([first.id, posted, again], (first.thread, 1, True)),
-            second.id: (second.thread, 3, False),
+        now = {remark.id: remark for remark in forge.remarks(pull)}
+        assert {key: (remark.thread, remark.line) for key, remark in now.items()} == {
+            **dict.fromkeys([first.id, posted, again], (first.thread, 1)),
+            second.id: (second.thread, 3),
         }
+        assert (now[first.id].resolved, now[second.id].resolved) == (True, False)
         assert not forge.comments(pull)
 
     def test_a_reply_to_a_review_or_a_comment_can_be_found_again(

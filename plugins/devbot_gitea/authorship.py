@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from devbot.api import ConfigError, ServiceError, Task, Vetting, same_status
 from devbot_gitea.client import Client
-from devbot_gitea.replies import Event, Issue, Many, Remark, Revisions
+from devbot_gitea.replies import Event, Issue, Many, Note, Revisions
 from devbot_gitea.site import Address
 from devbot_gitea.writers import Writers
 
@@ -25,7 +25,7 @@ class Authorship:
         client: Client,
         address: Address,
         issue: Issue,
-        posts: Sequence[Remark],
+        posts: Sequence[Note],
         writers: Writers,
     ) -> None:
         self._client, self._address = client, address

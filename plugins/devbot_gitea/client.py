@@ -64,6 +64,16 @@ class Client:
         for items, _ in self._pages(aim, path, shape, inside, query):
             yield from items
 
+    def sparse_pages(self, aim: str, path: str, shape: type[T]) -> Iterator[T]:
+        """Yield a list whose total counts items that are then left out of their pages."""
+        fullest = 1
+        for page in count(1):
+            items, total = self._page(aim, path, _list_of(shape), {}, page)
+            yield from items
+            fullest = max(fullest, len(items))
+            if (not items) if total is None else (page * fullest >= total):
+                return
+
     def short_list(
         self, aim: str, path: str, shape: type[T], most_pages: int, **query: str
     ) -> list[T] | None:
@@ -122,17 +132,22 @@ class Client:
     ) -> Iterator[tuple[list[T], int | None]]:
         seen = 0
         for page in count(1):
-            place = {"page": str(page), "limit": str(PAGE_SIZE)}
-            reply = self.send(aim, "GET", path, query=query | place)
-            items = inside(self._read(aim, reply, shape))
-            stated = reply.headers.get("X-Total-Count", "")
-            total = int(stated) if stated.isdecimal() else None
+            content, total = self._page(aim, path, shape, query, page)
+            items = inside(content)
             yield items, total
 
             # An instance may cap the page size, so a short page need not be the last.
             seen += len(items)
             if not items or (total is not None and seen >= total):
                 return
+
+    def _page(
+        self, aim: str, path: str, shape: type[Page], query: dict[str, str], page: int
+    ) -> tuple[Page, int | None]:
+        place = {"page": str(page), "limit": str(PAGE_SIZE)}
+        reply = self.send(aim, "GET", path, query=query | place)
+        stated = reply.headers.get("X-Total-Count", "")
+        return self._read(aim, reply, shape), int(stated) if stated.isdecimal() else None
 
     @contextmanager
     def _session(self, aim: str) -> Iterator[requests.Session]:

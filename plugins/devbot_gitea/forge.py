@@ -1,21 +1,30 @@
 """Pull requests on Gitea and Forgejo."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from itertools import islice
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from devbot.api import (
     AdapterContext,
+    Check,
     Comment,
     CommitStatus,
+    ConfigError,
     GitLogin,
     NewPullRequest,
     PullRequest,
+    Pulse,
+    Remark,
     ServiceError,
 )
+from devbot_gitea import checks
 from devbot_gitea.client import Client
+from devbot_gitea.pulses import Pulses
 from devbot_gitea.replies import Pull
 from devbot_gitea.repository import MAX_BODY_LENGTH, Repository
+from devbot_gitea.reviews import Reviews
+from devbot_gitea.writers import Writers
 
 _DRAFT_PREFIX = "WIP: "
 _MAX_TITLE_LENGTH = 255
@@ -35,6 +44,8 @@ class GiteaForge:
         self._remote = context.remote
         self._repository = Repository(self._client, self._site.required_repository(context))
         self._pulls = f"{self._repository.path}/pulls"
+        self._pulses = Pulses(self._client, self._repository)
+        self._reviews = Reviews(self._client, self._repository)
 
     def check(self) -> str:
         """Prove that the token's account can write to the repository, and name both."""
@@ -117,6 +128,48 @@ class GiteaForge:
         """Replace a comment's text."""
         self._repository.edit_comment(comment_id, markdown)
 
+    def pulses(self, numbers: Collection[int]) -> Sequence[Pulse]:
+        """Tell how these pull requests stand, from the list of the account's open ones."""
+        return self._pulses.read(numbers)
+
+    def pull_request(self, number: int) -> PullRequest:
+        """Read a pull request as it is now."""
+        return _convert(self._repository.pull(number))
+
+    def number_in(self, url: str) -> int | None:
+        """Read the number from the address of any of a pull request's pages."""
+        start = re.escape(f"{self._site.path}/{self._repository.name}")
+        path = urlsplit(url.strip()).path if self._site.owns(url) else ""
+        found = re.fullmatch(rf"{start}/pulls/([0-9]{{1,18}})(?:/.*)?", path, re.IGNORECASE)
+        return int(found[1]) if found else None
+
+    def remarks(self, pull_request: PullRequest) -> Sequence[Remark]:
+        """Read the conversation, the reviews and their comments, oldest first."""
+        return self._reviews.read(pull_request.number)
+
+    def can_write(self, author: str) -> bool:
+        """Say whether an account may push. False if Gitea will not tell."""
+        try:
+            # A worker keeps this forge for days, so who can write is not remembered.
+            return author in Writers(self._client, self._repository.name)
+        except (ConfigError, ServiceError):
+            return False
+
+    def reply(self, pull_request: PullRequest, remark: Remark, markdown: str) -> str:
+        """Answer on the remark's line, or else in the conversation."""
+        return self._reviews.reply(pull_request.number, remark, markdown)
+
+    def checks(self, commit: str) -> Sequence[Check]:
+        """List a commit's statuses, which Gitea Actions reports through too."""
+        return checks.read(self._client, self._repository, commit)
+
+    def log(self, check: Check) -> str:
+        """Return the end of an Actions job's log. Other CI keeps its logs to itself."""
+        return checks.log(self._client, self._repository, check)
+
+    def rerun(self, check: Check) -> None:
+        """Do nothing: Gitea's API cannot run a job again, and no check says that it can."""
+
     def _find(self, branch: str, state: str, most: int | None = None) -> PullRequest | None:
         aim = f"find a pull request of {branch}"
         newest_first = self._client.pages(aim, self._pulls, Pull, state=state)
@@ -138,7 +191,7 @@ def _convert(pull: Pull) -> PullRequest:
         body=pull.body,
         branch=pull.head.label,
         base=pull.base.label,
-        state="open" if pull.state == "open" else "merged" if pull.merged else "closed",
+        state=pull.standing,
         draft=pull.draft,
         head=pull.head.sha or None,
     )

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from devbot.api import Listing, NotFoundError, priority_from_labels
 from devbot_gitea.client import PAGE_SIZE, Client
-from devbot_gitea.replies import Dependency, Issue, Many, Remark
+from devbot_gitea.replies import Dependency, Issue, Many, Note
 from devbot_gitea.site import Address
 
 
@@ -67,27 +67,27 @@ def open_dependencies(client: Client, address: Address) -> list[str]:
 
 def _recent_remarks(
     client: Client, repository: str, issues: Sequence[Issue]
-) -> dict[int, list[Remark]]:
+) -> dict[int, list[Note]]:
     """Read at least the comments that changed since their issue did: an edit leaves it as it is."""
     if not issues:
         return {}
 
     aim, path = f"read recent comments in {repository}", f"/repos/{repository}/issues"
     since = min(issue.updated_at for issue in issues).isoformat()
-    recent = client.short_list(aim, f"{path}/comments", Remark, len(issues), since=since)
+    recent = client.short_list(aim, f"{path}/comments", Note, len(issues), since=since)
 
     remarks = defaultdict(list)
     if recent is None:
         for number in (issue.number for issue in issues):
             with suppress(NotFoundError):
-                remarks[number] = client.call(aim, "GET", f"{path}/{number}/comments", Many[Remark])
+                remarks[number] = client.call(aim, "GET", f"{path}/{number}/comments", Many[Note])
     for remark in recent or []:
         if remark.issue_url:
             remarks[int(remark.issue_url.rpartition("/")[2])].append(remark)
     return remarks
 
 
-def _version(issue: Issue, remarks: Sequence[Remark]) -> str:
+def _version(issue: Issue, remarks: Sequence[Note]) -> str:
     # Times count whole seconds, so the content is folded in too.
     posts = [issue, *(remark for remark in remarks if remark.updated_at >= issue.updated_at)]
     content = (

@@ -1,11 +1,13 @@
 """The parts of Gitea's replies that devbot reads."""
 
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, Field
 
 T = TypeVar("T")
+
+_ACTIONS_ID = -2
 
 Many = Annotated[list[T], BeforeValidator(lambda items: items or [])]
 """Go writes an empty list as null."""
@@ -40,6 +42,7 @@ class Post(BaseModel):
     id: int
     body: str
     user: User | None
+    html_url: str = ""
     original_author: str = ""
     assets: Many[Asset] = []
     created_at: datetime
@@ -51,6 +54,11 @@ class Post(BaseModel):
         if self.original_author or not self.user or self.user.id < 0:
             return None
         return self.user.login
+
+    @property
+    def is_from_actions(self) -> bool:
+        """Whether a workflow wrote it. Gitea's API marks no other account as a bot."""
+        return self.user is not None and self.user.id == _ACTIONS_ID
 
     @property
     def author(self) -> str:
@@ -65,7 +73,6 @@ class Issue(Post):
     number: int
     title: str
     state: str
-    html_url: str
     labels: Many[Label] = []
     pull_request: object = None
     comments: int
@@ -77,7 +84,7 @@ class Issue(Post):
         return f"gitea-{self.number}"
 
 
-class Remark(Post):
+class Note(Post):
     """A comment, with where it is and when it last changed."""
 
     issue_url: str = ""
@@ -164,6 +171,75 @@ class Pull(BaseModel):
     draft: bool = False
     head: Branch
     base: Branch
+    mergeable: bool = True
+    """False for a conflict, but also for a draft, and while Gitea is still looking."""
+    comments: int = 0
+    review_comments: int = 0
+    """How many reviews it has."""
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+
+    @property
+    def standing(self) -> Literal["open", "closed", "merged"]:
+        """As `PullRequest.state`."""
+        return "open" if self.state == "open" else "merged" if self.merged else "closed"
+
+
+class Review(Post):
+    """A review, or a request for one."""
+
+    state: str
+    dismissed: bool = False
+    comments_count: int
+    created_at: datetime = Field(validation_alias="submitted_at")
+
+
+class LineComment(Post):
+    """A review's comment on a line of the new file, or else of the old."""
+
+    path: str
+    position: int
+    original_position: int
+    diff_hunk: str
+    resolver: User | None = None
+
+
+class File(BaseModel):
+    """A file that a commit or a pull request changes."""
+
+    filename: str
+    previous_filename: str = ""
+
+
+class Commit(BaseModel):
+    """A commit."""
+
+    files: Many[File] = []
+
+
+class Comparison(BaseModel):
+    """The commits that one branch has and another lacks."""
+
+    commits: Many[Commit]
+
+
+class Work(BaseModel):
+    """A run of Gitea Actions, or one of its jobs."""
+
+    id: int
+    html_url: str
+
+
+class Runs(BaseModel):
+    """Some runs."""
+
+    workflow_runs: Many[Work]
+
+
+class Jobs(BaseModel):
+    """Some of a run's jobs."""
+
+    jobs: Many[Work]
 
 
 class Rights(BaseModel):

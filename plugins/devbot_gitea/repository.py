@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from devbot.api import Comment, CredentialError, NotFoundError
 from devbot_gitea.client import Client
-from devbot_gitea.replies import Combined, Label, Many, Overview, Post, Remark, Status
+from devbot_gitea.replies import Combined, Label, Many, Note, Overview, Post, Pull, Status
 
 MAX_BODY_LENGTH = 65_536
 """Gitea sets no limit, so this is GitHub's: a pipeline then publishes the same on both."""
@@ -31,10 +31,15 @@ class Repository:
             raise CredentialError(f"{account} cannot write to {where}.", "Give it write access.")
         return f"{where}, as {account}"
 
-    def posts(self, number: int) -> list[Remark]:
+    def pull(self, number: int) -> Pull:
+        """Read a pull request."""
+        aim = f"read {self.name}#{number}"
+        return self._client.call(aim, "GET", f"{self.path}/pulls/{number}", Pull)
+
+    def posts(self, number: int) -> list[Note]:
         """Read the comments on an issue or a pull request. Gitea sends them all at once."""
         aim, path = f"read the comments on {self.name}#{number}", f"{self.path}/issues/{number}"
-        posts = self._client.call(aim, "GET", f"{path}/comments", Many[Remark])
+        posts = self._client.call(aim, "GET", f"{path}/comments", Many[Note])
         return sorted(posts, key=lambda post: (post.created_at, post.id))
 
     def as_comment(self, post: Post) -> Comment:

@@ -18,7 +18,7 @@ from devbot_gitea.authorship import Authorship
 from devbot_gitea.client import Client
 from devbot_gitea.listings import describe, find_issues, open_dependencies
 from devbot_gitea.query import Query
-from devbot_gitea.replies import Issue, Label, Post, Remark
+from devbot_gitea.replies import Issue, Label, Note, Post
 from devbot_gitea.repository import MAX_BODY_LENGTH, Repository
 from devbot_gitea.site import Address
 from devbot_gitea.writers import Writers
@@ -184,9 +184,7 @@ class GiteaTracker:
             )
         return issue
 
-    def _trusted_posts(
-        self, address: Address, author: str | None, writers: Writers
-    ) -> list[Remark]:
+    def _trusted_posts(self, address: Address, author: str | None, writers: Writers) -> list[Note]:
         # Anyone can comment on a public issue, and what is kept here is read by the agent.
         posts = self._repository(address).posts(address.number)
         return [

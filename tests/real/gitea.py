@@ -8,9 +8,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import uuid
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import requests
 import tenacity
@@ -19,6 +21,9 @@ from tests.real import install
 
 PASSWORD = "dummy-password"
 BOT_SCOPES = ["write:repository", "write:issue", "read:user", "read:organization"]
+
+_VERDICTS = {"changes": "REQUEST_CHANGES", "approve": "APPROVED", "comment": "COMMENT"}
+_STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
 
 _CONFIG = """\
 RUN_MODE = prod
@@ -45,7 +50,8 @@ ISSUE_INDEXER_TYPE = db
 [queue]
 TYPE = channel
 [actions]
-ENABLED = false
+ENABLED = true
+DEFAULT_ACTIONS_URL = self
 [cron.update_checker]
 ENABLED = false
 [log]
@@ -114,6 +120,7 @@ class Gitea:
 
     def __init__(self, url):
         self.url = url
+        self.accounts = {}
         self._numbers = itertools.count(1)
 
         self.admin = self.sign_in("admin", ["all"])
@@ -128,7 +135,8 @@ class Gitea:
     def account(self, login, scopes=("all",)):
         user = {"username": login, "email": f"{login}@example.com", "password": PASSWORD}
         self.admin("POST", "/admin/users", user | {"must_change_password": False})
-        return self.sign_in(login, scopes)
+        self.accounts[login] = self.sign_in(login, scopes)
+        return self.accounts[login]
 
     def sign_in(self, login, scopes):
         wanted = {"name": f"test-{next(self._numbers)}", "scopes": scopes}
@@ -151,8 +159,15 @@ class Gitea:
 
 @dataclass(frozen=True)
 class Repository:
+    """Has the verbs of `devbot.testing.following.People`, and the fake GitHub's others.
+
+    A `pull` is a number or anything that has one, and an `author` is a login.
+    """
+
     gitea: Gitea
     name: str
+
+    writer = "maintainer"
 
     @property
     def url(self):
@@ -169,8 +184,74 @@ class Repository:
         wanted = {"title": title, "body": body, "labels": labels}
         return self("POST", "/issues", wanted, by=by)["number"]
 
-    def comment(self, number, body, *, by=None):
-        return self("POST", f"/issues/{number}/comments", {"body": body}, by=by)["id"]
+    def add_account(self, login, access="write"):
+        """Give an account write or read access, and return its login."""
+        if login not in self.gitea.accounts:
+            self.gitea.account(login)
+        self("PUT", f"/collaborators/{login}", {"permission": access}, by=self.gitea.admin)
+        return login
+
+    def comment(self, pull, body, *, by=None, author=writer):
+        by = by or self.gitea.accounts[author]
+        return self("POST", f"/issues/{_number(pull)}/comments", {"body": body}, by=by)["id"]
+
+    def review(self, pull, body="", verdict="changes", *, author=writer, comments=()):
+        wanted = {"body": body, "event": _VERDICTS.get(verdict, verdict), "comments": comments}
+        by = self.gitea.accounts[author]
+        return self("POST", f"/pulls/{_number(pull)}/reviews", wanted, by=by)["id"]
+
+    def comment_on_line(self, pull, path, line, body, *, author=writer):
+        """Start a thread, and return it."""
+        comments = [{"path": path, "new_position": line, "body": body}]
+        review = self.review(pull, "", "comment", author=author, comments=comments)
+        return self("GET", f"/pulls/{_number(pull)}/reviews/{review}/comments")[0]
+
+    def answer_in(self, pull, thread, body, *, author=writer):
+        place = {"path": thread["path"], "line": thread["position"], "side": "proposed"}
+        form = {"content": body, "reply": thread["pull_request_review_id"], "single_review": True}
+        self._submit(f"/pulls/{_number(pull)}/files/reviews/comments", form | place, author)
+
+    def resolve(self, pull, thread):
+        form = {"action": "Resolve", "comment_id": thread["id"]}
+        self._submit("/issues/resolve_conversation", form, self.writer)
+
+    def said_in(self, pull, thread=None):
+        """The author and text of each comment in a thread, or else in the conversation."""
+        posts = self.comments(_number(pull))
+        if thread:
+            path, pages = f"/pulls/{_number(pull)}/reviews", itertools.count(1)
+            batches = iter(lambda: self("GET", f"{path}?limit=3&page={next(pages)}"), [])
+            posts = [
+                post
+                for review in itertools.chain.from_iterable(batches)
+                for post in self("GET", f"{path}/{review['id']}/comments")
+                if (post["path"], post["position"]) == (thread["path"], thread["position"])
+            ]
+        return [(p["user"]["login"], p["body"]) for p in sorted(posts, key=lambda p: p["id"])]
+
+    def set_check(self, commit, name, state, log=""):
+        """Report as outside CI does, with no log but the end of one as the description."""
+        wanted = {"context": name, "state": _STATES.get(state, state), "description": log[-140:]}
+        self("POST", f"/statuses/{commit}", wanted)
+
+    def tip(self, branch):
+        return self("GET", f"/commits?limit=1&sha={quote(branch)}")[0]["sha"]
+
+    def push(self, branch, files=None):
+        """Commit as a person, to a branch that starts from `main` if it is new."""
+        exists = self._find(f"/branches/{quote(branch)}")
+        start, changes = branch if exists else "main", []
+        for path, text in (files or {f"{uuid.uuid4()}.txt": "A change\n"}).items():
+            old = self._find(f"/contents/{quote(path)}?ref={quote(start)}")
+            how = {"operation": "update", "sha": old["sha"]} if old else {"operation": "create"}
+            changes.append(
+                {"path": path, "content": base64.b64encode(text.encode()).decode()} | how
+            )
+        wanted = {"branch": start, "new_branch": branch, "files": changes}
+        return self("POST", "/contents", wanted)["commit"]["sha"]
+
+    def close(self, pull):
+        self("PATCH", f"/pulls/{_number(pull)}", {"state": "closed"})
 
     def comments(self, number):
         return self("GET", f"/issues/{number}/comments")
@@ -182,11 +263,26 @@ class Repository:
         wanted = {"content": base64.b64encode(content).decode(), "new_branch": name}
         return self("POST", f"/contents/{path}", wanted, by=by)["commit"]["sha"]
 
-    def merge(self, number, **options):
-        url = f"{self.gitea.url}/api/v1/repos/{self.name}/pulls/{number}/merge"
+    def merge(self, pull, **options):
+        url = f"{self.gitea.url}/api/v1/repos/{self.name}/pulls/{_number(pull)}/merge"
         body, auth = {"Do": "merge", **options}, self.gitea.maintainer.auth
         # It refuses until it has checked for conflicts.
         eventually(lambda: requests.post(url, json=body, auth=auth, timeout=60).ok)
+
+    def _find(self, path):
+        url = f"{self.gitea.url}/api/v1/repos/{self.name}{path}"
+        reply = requests.get(url, auth=self.gitea.maintainer.auth, timeout=60)
+        return reply.json() if reply.ok else None
+
+    def _submit(self, path, form, author):
+        """Do on the web pages what the API has no call for."""
+        with self.gitea.accounts[author].browser() as browser:
+            form = {"origin": "timeline", "_csrf": browser.cookies["_csrf"], **form}
+            browser.post(self.url + path, form, timeout=60).raise_for_status()
+
+
+def _number(pull):
+    return getattr(pull, "number", pull)
 
 
 @contextmanager

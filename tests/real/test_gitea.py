@@ -15,12 +15,14 @@ from requests.adapters import HTTPAdapter
 from urllib3 import HTTPResponse
 
 from devbot.api import AdapterContext, ConfigError, CredentialError, NewPullRequest, Remote, Vetting
+from devbot.testing.following import FollowingConformance
 from devbot.testing.forges import ForgeConformance
 from devbot.testing.tracker_strain import ExtremesConformance, FaultConformance
 from devbot.testing.trackers import SampleTicket, TrackerConformance
 from tests.fakes.gitea import contract_violations
 from tests.fakes.server import Exchange, Reply, Request
-from tests.real.gitea import BOT_SCOPES, PASSWORD, Account, Repository, serve
+from tests.real.gitea import BOT_SCOPES, PASSWORD, Account, Repository, eventually, serve
+from tests.real.gitea_runner import WORKFLOW, Runner
 
 STATUSES = ("To Do", "In Progress", "In Review")
 BYTES = bytes(range(256))
@@ -122,6 +124,95 @@ class TestForge(ForgeConformance):
     @pytest.fixture
     def maintainer(self, repository):
         return Maintainer(repository)
+
+
+class TestFollowing(FollowingConformance):
+    @pytest.fixture
+    def people(self, gitea):
+        return gitea.repository(private=True)
+
+    @pytest.fixture
+    def forge(self, people, context_of):
+        return GiteaForge(context_of(people))
+
+    def test_one_list_tells_of_many(self, forge, people, pull, exchanges):
+        numbers = [pull.number]
+        for branch in "ab":
+            people.push(branch)
+            numbers.append(forge.open_pull_request(request_from(branch)).number)
+        eventually(lambda: all(each["mergeable"] for each in people("GET", "/pulls")))
+        forge.check()
+        before = len(exchanges)
+
+        assert len(forge.pulses(numbers)) == 3
+        assert len(exchanges) == before + 1
+
+    def test_a_draft_conflicts_only_where_the_base_changed_its_files(self, forge, people):
+        people.push("draft", {"a.txt": "Ours\n"})
+        draft = forge.open_pull_request(request_from("draft", draft=True))
+        people.push("main")
+        assert not forge.pulses([draft.number])[0].conflicts
+
+        people.push("main", {"a.txt": "Theirs\n"})
+        assert eventually(lambda: forge.pulses([draft.number])[0].conflicts)
+
+    def test_access_is_asked_for_anew(self, forge, people):
+        assert forge.can_write(people.add_account("guest"))
+        assert not forge.can_write(people.add_account("guest", "read"))
+        assert not forge.can_write("(deleted)")
+
+    def test_drafts_hide_no_review_and_are_not_submitted_by_a_reply(self, forge, people, pull):
+        for login in ("one", "two", "three"):
+            people.review(pull, "Thinking.", "PENDING", author=people.add_account(login))
+        people.review(pull, "Mine.", "PENDING", author="devbot")
+        people.comment_on_line(pull, "src/greeting.py", 1, "This.")
+
+        [remark] = forge.remarks(pull)
+        forge.reply(pull, remark, "Done.")
+
+        assert {(r.kind, r.body) for r in forge.remarks(pull)} == {
+            ("inline", "This."),
+            ("comment", "Done."),
+        }
+
+    def test_a_thread_outlives_its_line(self, forge, people, pull):
+        thread = people.comment_on_line(pull, "src/greeting.py", 3, "Drop this.")
+        commit = people.push(pull.branch, {"src/greeting.py": "one\n"})
+        eventually(lambda: forge.pull_request(pull.number).head == commit)
+
+        forge.reply(pull, forge.remarks(pull)[0], "Done.")
+        people.answer_in(pull, thread, "Thanks.")
+
+        assert [body for _, body in people.said_in(pull, thread)] == [
+            "Drop this.",
+            "Done.",
+            "Thanks.",
+        ]
+        assert [remark.line for remark in forge.remarks(pull)] == [3] * 3
+
+    def test_an_actions_job_has_one_name_and_a_log_for_those_who_may_read_it(
+        self, gitea, forge, people, context_of
+    ):
+        people.push("ci", {".gitea/workflows/ci.yml": WORKFLOW})
+        head = forge.open_pull_request(request_from("ci")).head
+        runner = Runner(people)
+        for _ in range(4):
+            runner.finish_a_job(lambda name: (f"{name} ran\n1 failed", name == "lint"))
+
+        eventually(lambda: {check.state for check in forge.checks(head)} == {"passed", "failed"})
+
+        def logs(forge):
+            return {check.name: forge.log(check) for check in forge.checks(head)}
+
+        whole = {"CI / lint": "lint ran\n1 failed\n", "CI / test": "test ran\n1 failed\n"}
+        assert logs(GiteaForge(context_of(people, gitea.admin))) == whole
+        assert logs(forge) == dict.fromkeys(whole, "")
+        people("PATCH", "", {"private": False}, by=gitea.admin)
+        assert logs(forge) == whole
+
+
+def request_from(branch, draft=False):
+    return NewPullRequest(title="A change", body="", branch=branch, base="main", draft=draft)
 
 
 class People:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from devbot.core import limits
 from devbot.core.errors import CredentialError, NotFoundError, OutageError
-from devbot.core.following import Check, CheckState
+from devbot.core.following import Check, CheckState, end_of_log, one_for_each_name
 from devbot.services.github.client import Client
 from devbot.services.github.downloads import Downloads
 from devbot.services.github.transport import translated
@@ -25,7 +25,6 @@ _STATES: dict[str | None, CheckState] = {
     "timed_out": "failed",
     "startup_failure": "failed",
 }
-_RISING_WEIGHT = ("cancelled", "passed", "failed", "pending")
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
@@ -59,9 +58,7 @@ def read(client: Client, commit: str) -> list[Check]:
         with suppress(CredentialError):
             found += _check_runs(client, aim, sha, runs)
 
-    # A workflow may run twice on one commit: for the push, and for the pull request.
-    found.sort(key=lambda check: _RISING_WEIGHT.index(check.state))
-    return list({check.name: check for check in found}.values())
+    return one_for_each_name(found)
 
 
 def log(client: Client, check: Check) -> str:
@@ -124,15 +121,12 @@ def _check_runs(client: Client, aim: str, sha: str, runs: list[Any]) -> Iterator
 
 
 def _download(client: Client, aim: str, job: str) -> str:
-    url, end = f"{client.site.api_url}/repos/{client.name}/actions/jobs/{job}/logs", bytearray()
+    url = f"{client.site.api_url}/repos/{client.name}/actions/jobs/{job}/logs"
     with Downloads(client) as session:
         if (reply := client.attempt(aim, lambda: session.open(url))) is None:
             return ""
         with reply, translated(client.site, aim, client.credential.source):
-            for piece in reply.iter_content(64 * limits.KIB):
-                end += piece
-                del end[: -limits.MIB]
-    return end.decode("utf-8-sig", errors="replace")
+            return end_of_log(reply.iter_content(64 * limits.KIB))
 
 
 def _report(client: Client, aim: str, number: str) -> str:
