@@ -50,6 +50,8 @@ def narrate(event: events.Event, history: History) -> list[Part] | None:
             return [f"{event.limited} is at its usage limit, so {event.successor} takes over"]
         case events.Answered():
             return [("answer: ", "dim"), one_line(event.text)]
+        case events.RetryAsked():
+            return [(f"a retry was asked for by {one_line(event.by)}", "dim")]
         case events.Decided():
             word = f"{'approved' if event.approved else 'rejected'} by {one_line(event.by)}"
             return [(word, "dim"), f": {one_line(event.comment)}" if event.comment else ""]

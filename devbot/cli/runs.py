@@ -82,6 +82,25 @@ def retry(
 
 
 @app.command()
+def resume(
+    run: Run,
+    json: flags.Json = False,
+    verbose: flags.Verbose = False,
+    quiet: flags.Quiet = False,
+    env_file: flags.EnvFile = None,
+) -> None:
+    """Go on with a run, as running its task again with the same flags would."""
+    from dataclasses import replace
+
+    from devbot.cli.delivering import Delivering
+    from devbot.cli.records import Records
+
+    order, place = Records(env_file).order_for(run)
+    delivering = Delivering(as_json=json, verbose=verbose, quiet=quiet)
+    raise typer.Exit(delivering.order(replace(order, retry=None), place))
+
+
+@app.command()
 def answer(
     run: Run,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The answer.")],

@@ -110,6 +110,8 @@ class TaskFetched(Event):
     fingerprint: str
     task: str
     """The stored ticket's digest."""
+    created: datetime | None = None
+    """When the ticket was written, if its tracker says."""
 
 
 class Answered(Event):
@@ -131,6 +133,13 @@ class Decided(Event):
     comment: str = ""
     comment_id: str | None = None
     """The comment in which they said so, which is then no part of the ticket."""
+
+
+class RetryAsked(Event):
+    """A person asked for a new attempt, which the next process to take the run up makes."""
+
+    type: Literal["run.retry_asked"] = "run.retry_asked"
+    by: str
 
 
 class SetupStarted(Event):
@@ -159,6 +168,8 @@ class WorkSaved(Event):
     type: Literal["work.saved"] = "work.saved"
     snapshot: Snapshot
     pack: str
+    diff: str | None = None
+    """The digest of its gzipped diff against the base, which is cut at 2 MiB."""
 
 
 class StepStarted(Event):
@@ -218,6 +229,8 @@ class AgentCallStarted(Event):
     read_only: bool
     transcript: str
     """A file in the output directory."""
+    branch: str | None = None
+    """Names the lane, where a step makes several calls at once."""
 
 
 class AgentActed(Event):
@@ -245,6 +258,8 @@ class AgentCallFinished(Event):
     """The digest of the stored transcript, which keeps its start and its end."""
     ignored: tuple[str, ...] = ()
     """In a pipeline with gates, the git-ignored paths that an editing call wrote."""
+    branch: str | None = None
+    """As its `agent.started` has it."""
 
 
 class AgentFellBack(Event):

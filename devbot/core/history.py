@@ -18,6 +18,7 @@ from devbot.core.events import (
     OutcomeReported,
     PolicyDecided,
     PullRequestPublished,
+    RetryAsked,
     RunFinished,
     RunResumed,
     RunStarted,
@@ -111,6 +112,11 @@ class History:
         """Stands for what a person has yet to approve or reject, if anything."""
         is_decided = self.since(RunFinished).last(Decided) is not None
         return self.finished.approval if self.finished and not is_decided else None
+
+    @property
+    def is_retry_asked(self) -> bool:
+        """Whether a person has asked for a new attempt that has yet to begin."""
+        return self.since(AttemptStarted, RunResumed, RunFinished).last(RetryAsked) is not None
 
     @property
     def refusal(self) -> str | None:

@@ -56,6 +56,8 @@ class Task(Value):
     """Whether the tracker counts it as finished, done or not."""
     occurrence: str | None = None
     """For a recurring task, which time this is. It may well find nothing to change."""
+    created: datetime | None = None
+    """When it was written, if the tracker says."""
 
 
 class Listing(Value):

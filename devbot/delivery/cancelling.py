@@ -67,7 +67,7 @@ def taken_back(task: Task, run: History, in_progress: str | None) -> Cancellatio
 def can_go_on(run: History) -> bool:
     """Say whether a run is under way, or could be resumed."""
     resumable = ("failed", "waiting", "deferred", "interrupted")
-    return run.finished is None or run.finished.status in resumable
+    return run.finished is None or run.finished.status in resumable or run.is_retry_asked
 
 
 def cancel_at_rest(store: Store, run: History, cancellation: Cancellation) -> History:
@@ -80,7 +80,7 @@ def cancel_at_rest(store: Store, run: History, cancellation: Cancellation) -> Hi
     return journal.history
 
 
-def cancel(home: Home, store: Store, run_id: str) -> History:
+def cancel(home: Home, store: Store, run_id: str, reason: str = _BY_COMMAND) -> History:
     """Cancel a run, on whichever host it is, and wait for it to stop."""
     home.create()
     started, deadline = store.history(run_id).started, time.monotonic() + _PATIENCE_SECONDS
@@ -91,9 +91,9 @@ def cancel(home: Home, store: Store, run_id: str) -> History:
         try:
             with holding(home, store, started.task_id, started.task_key):
                 if can_go_on(run := store.history(run_id)):
-                    return cancel_at_rest(store, run, Cancellation(_BY_COMMAND))
+                    return cancel_at_rest(store, run, Cancellation(reason))
         except BusyError:
-            Leases(store.database, home.id).ask_to_cancel(started.task_id, _BY_COMMAND)
+            Leases(store.database, home.id).ask_to_cancel(started.task_id, reason)
             if time.monotonic() > deadline:
                 raise OutageError(
                     f"The process that has run {run_id} was told to stop, and has not answered.",

@@ -35,6 +35,9 @@ def decide(
     if options.force and not (was_cut_short and latest.options.force):
         return Decision("start", "--force was given.")
 
+    if latest.is_retry_asked:
+        return Decision("retry", "A retry was asked for.")
+
     match status:
         case "failed" if not latest.has_edited:
             return Decision("start", "The last run failed before any work was done.")

@@ -183,6 +183,7 @@ class Opening:
             status=task.status,
             fingerprint=fingerprint(task),
             task=self.store.put(stored.encode()),
+            created=task.created,
         )
 
     def _attempt(

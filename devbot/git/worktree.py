@@ -201,6 +201,14 @@ class Worktree:
         patch = self.git("diff-tree", "-r", "--patch", "--find-renames", *pair)
         return os.fsencode(patch).decode(errors="replace")
 
+    def diff_start(self, tree: str, size: int) -> bytes:
+        """Return the first `size` bytes of what a tree changes against the base."""
+        base = self._merge_base() if self.origin.is_continued else self.origin.start_commit
+        with tempfile.TemporaryFile() as patch:
+            self.git("diff-tree", "-r", "--patch", "--find-renames", base, tree, stdout=patch)
+            patch.seek(0)
+            return patch.read(size)
+
     def patch(self, old: str, new: str) -> bytes:
         """Return what `git apply` needs to turn one tree into another."""
         return os.fsencode(self.git("diff-tree", "-r", "--patch", "--binary", old, new) + "\n")

@@ -1,11 +1,13 @@
 """All that one run works with."""
 
+import gzip
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from devbot.config.configuration import Configuration
 from devbot.config.settings import Settings
+from devbot.core import limits
 from devbot.core.artifact import Uploader
 from devbot.core.events import Event, Warned, WorkSaved
 from devbot.core.forge import Forge
@@ -119,5 +121,16 @@ class Run:
             saved.snapshot == snapshot for saved in history.all(WorkSaved)
         )
         if not is_known and (pack := self.workdir.export(snapshot)):
-            self.record(WorkSaved(snapshot=snapshot, pack=self.journal.store.put(pack)))
+            digest, diff = self.journal.store.put(pack), self._store_diff(snapshot.tree)
+            self.record(WorkSaved(snapshot=snapshot, pack=digest, diff=diff))
         return snapshot
+
+    def _store_diff(self, tree: str) -> str:
+        """A pack cannot be read without its repository, which the dashboard's host may lack."""
+        for saved in self.history.all(WorkSaved):
+            if saved.snapshot.tree == tree and saved.diff:
+                return saved.diff
+        # The bytes beyond the limit show that it was cut, and hold a credential that straddles it.
+        diff = self.worktree.diff_start(tree, limits.STORED_DIFF_BYTES + self.secrets.longest + 1)
+        text = self.secrets.redact(diff.decode(errors="replace"))
+        return self.journal.store.put(gzip.compress(text.encode(), compresslevel=1, mtime=0))

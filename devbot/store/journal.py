@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from devbot.core.events import Answered, CommentWritten, Decided, Event
+from devbot.core.events import Answered, CommentWritten, Decided, Event, RetryAsked
 from devbot.core.history import History
 from devbot.core.secrets import Secrets
 from devbot.store.store import Store
@@ -27,7 +27,8 @@ class Journal:
         self._events = list(store.history(run_id).events)
         self._announced = len(self._events)
         # An answer is stored before the run's plugins are loaded, so they have yet to hear of it.
-        while self._announced and isinstance(self._events[self._announced - 1], Answered | Decided):
+        said = Answered | Decided | RetryAsked
+        while self._announced and isinstance(self._events[self._announced - 1], said):
             self._announced -= 1
 
     @property

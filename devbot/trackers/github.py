@@ -84,6 +84,7 @@ class GitHubTracker:
             reference=self._reference(address),
             description=description,
             url=issue.html_url,
+            created=issue.created_at,
             status=_CLOSED if issue.state == "closed" else self._status(labels),
             project=address.repository,
             type=issue.type.name if issue.type else None,

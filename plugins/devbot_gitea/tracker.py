@@ -147,6 +147,7 @@ class GiteaTracker:
             reference=self._site.url_of(address),
             description=issue.body,
             url=issue.html_url,
+            created=issue.created_at,
             status=_CLOSED if issue.state == "closed" else self._status(issue.labels),
             project=address.repository,
             author=issue.author,

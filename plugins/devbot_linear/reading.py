@@ -84,6 +84,7 @@ class Reading:
             reference=issue.identifier,
             description=issue.description or "",
             url=issue.url,
+            created=issue.created_at,
             status=issue.state.name,
             project=issue.team,
             author=self.authors[0].name,

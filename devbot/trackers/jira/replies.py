@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from devbot.core.value import Value
 from devbot.trackers.jira.markup.body import Body
 
-ISSUE_FIELDS = "summary,description,status,project,issuetype,reporter,labels,attachment"
+ISSUE_FIELDS = "summary,description,status,project,issuetype,reporter,labels,attachment,created"
 
 
 class Reply(Value):

@@ -49,6 +49,7 @@ class JiraTracker:
             reference=issue.key,
             description=to_markdown(fields.description),
             url=self._url(issue),
+            created=fields.created,
             closed=fields.closed,
             status=fields.status.name if fields.status else None,
             project=fields.project.key if fields.project else None,

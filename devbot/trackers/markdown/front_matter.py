@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import yaml
@@ -56,7 +58,7 @@ class FrontMatter:
         self.priority = self._value("priority")
         self.components = self._names("components")
         self.blocked_by = self._names("blocked_by")
-        self.created = self._value("created")
+        self.created = _moment(self._value("created"))
 
         numbered = _PROJECT_KEY.fullmatch(self.key)
         self.project = self._value("project") or (numbered[1] if numbered else None)
@@ -135,3 +137,11 @@ class FrontMatter:
 def _as_yaml(status: str) -> str:
     is_plain = re.fullmatch(r"\w[\w -]*", status) and yaml.safe_load(status) == status
     return status if is_plain else json.dumps(status, ensure_ascii=False)
+
+
+def _moment(text: str | None) -> datetime | None:
+    """Read a date or a time. One with no zone is UTC's."""
+    with suppress(ValueError):
+        written = datetime.fromisoformat(text or "")
+        return written if written.tzinfo else written.replace(tzinfo=UTC)
+    return None

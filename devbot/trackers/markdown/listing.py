@@ -79,9 +79,8 @@ def _priority(front: FrontMatter) -> int:
 
 
 def _created(front: FrontMatter, path: Path) -> datetime | None:
-    with suppress(ValueError):
-        written = datetime.fromisoformat(front.created or "")
-        return written if written.tzinfo else written.replace(tzinfo=UTC)
+    if front.created:
+        return front.created
     with suppress(OSError):
         return datetime.fromtimestamp(path.stat().st_mtime, UTC)
     return None

@@ -45,6 +45,7 @@ def read_ticket(path: Path) -> Task:
         description=plain("\n".join(lines)).strip("\n").rstrip(),
         status=front.status,
         closed=front.closed,
+        created=front.created,
         project=front.project,
         labels=front.labels,
         attachments=tuple(dict.fromkeys(_images(tokens, path.resolve().parent))),
