@@ -17,6 +17,7 @@ from devbot.core.agent import (
     Usage,
 )
 from devbot.core.artifact import Artifact, Uploader, UploaderSpec
+from devbot.core.desk import Desk, HaltedRun, OpenDesk
 from devbot.core.errors import (
     AgentError,
     ConfigError,
@@ -83,6 +84,7 @@ __all__ = [
     "CredentialError",
     "Criterion",
     "Deed",
+    "Desk",
     "DevbotError",
     "Event",
     "Exit",
@@ -94,11 +96,13 @@ __all__ = [
     "Gate",
     "GitLogin",
     "Halt",
+    "HaltedRun",
     "History",
     "Listing",
     "NewPullRequest",
     "NoVerdictError",
     "NotFoundError",
+    "OpenDesk",
     "OutageError",
     "Priority",
     "PullRequest",

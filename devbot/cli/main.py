@@ -7,13 +7,16 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperArgument, TyperGroup, TyperOption
 
-from devbot.cli import demo, doctor, init, pipeline, run, runs, worker, workspace
+from devbot.cli import demo, doctor, init, memory, pipeline, run, runs, worker, workspace
 from devbot.core.errors import ConfigError, DevbotError
+
+if TYPE_CHECKING:
+    from devbot.api import CommandSpec
 
 
 class _Commands(TyperGroup):
@@ -52,8 +55,13 @@ app.command()(worker.worker)
 app.add_typer(workspace.app)
 app.add_typer(pipeline.app)
 app.add_typer(runs.app)
+app.add_typer(memory.app)
 
 _OWN_FLAGS = ("-h", "--help", "--version")
+_PASSING: dict[str, Any] = {
+    "context_settings": {"ignore_unknown_options": True, "allow_extra_args": True},
+    "add_help_option": False,
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -116,16 +124,16 @@ def _add_plugin_commands(rest: list[str]) -> None:
     if all(point.dist and point.dist.name == "devbot" for point in points):
         return  # Ours add none, and loading them would slow --help down.
 
+    for spec in _plugin_commands().values():
+        if spec.name not in _commands():
+            app.command(spec.name, help=spec.help, **_PASSING)(_calling(spec.run, rest))
+
+
+def _plugin_commands() -> "dict[str, CommandSpec]":
+    from devbot.cli.desks import open_desk
     from devbot.delivery.workplace import Workplace
 
-    for spec in Workplace.open(
-        Path.cwd(), os.environ, enable_git=False
-    ).installed.commands.values():
-        if spec.name not in _commands():
-            passing = {"ignore_unknown_options": True, "allow_extra_args": True}
-            app.command(spec.name, help=spec.help, context_settings=passing, add_help_option=False)(
-                _calling(spec.run, rest)
-            )
+    return Workplace.open(Path.cwd(), os.environ, enable_git=False).installed.commands(open_desk)
 
 
 def _calling(

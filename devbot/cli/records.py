@@ -164,6 +164,11 @@ class Records:
         )
         return Order(started.reference, options, reply=reply), place
 
+    def locate(self, name: str) -> tuple[History, Workplace]:
+        """Return a run, and the repository that it belongs to."""
+        history = self._history(name)
+        return history, self._place_of(history)
+
     def _place_of(self, run: History) -> Workplace:
         cwd, started = Path.cwd(), run.started
         process = {**os.environ, "DEVBOT_HOME": str(self._home.path)}

@@ -50,6 +50,8 @@ class AgentRequest(Value):
     """What devbot confines the call with. With `none`, use the agent's own sandbox."""
     can_nest: bool = True
     """False where a sandbox of the agent's own could not start inside devbot's."""
+    notes: tuple[str, ...] = ()
+    """What agents have noted about the repository. A read-only call judges, so it gets none."""
 
 
 class AgentState(Value):
@@ -77,6 +79,8 @@ class AgentReply(Value):
     """When a usage limit ends, if the agent says."""
     warnings: tuple[str, ...] = ()
     """What the reviewer should know about how the call went."""
+    notes: tuple[str, ...] = ()
+    """New notes about the repository, for later calls. A read-only call's are dropped."""
 
 
 class Deed(Value):

@@ -13,6 +13,7 @@ from devbot.core.work import Snapshot
 from devbot.pipeline.budget import check_spending, halt_at, left_of, seconds_left
 from devbot.pipeline.run import Run
 from devbot.pipeline.step import Step
+from devbot.store.notes import Notes
 
 _CAUSE_CHARACTERS = 2000
 
@@ -96,6 +97,7 @@ class AgentCalls:
 
         name = f"agent-{run.history.usage.agent_calls + 1:02}-{purpose}"
         prompt_file = run.write(f"{name}.prompt.md", prompt)
+        notes, repository = Notes(run.journal.store.database), run.history.started.repository
         before = run.workdir.snapshot() if read_only else None
         run.record(AgentCallStarted(**call, read_only=read_only, transcript=f"{name}.log"))
         reply = agent.call(
@@ -110,6 +112,7 @@ class AgentCalls:
                 budget_usd=left_of(run, "usd"),
                 budget_tokens=round(tokens) if (tokens := left_of(run, "tokens")) else None,
                 state_dir=run.state_dir(agent.name),
+                notes=() if read_only else tuple(note.text for note in notes.all(repository)),
             ),
             run.secrets.redact(prompt),
             launcher=run.launcher,
@@ -130,6 +133,8 @@ class AgentCalls:
                 transcript=run.journal.store.put(_abridged(run.output_dir / f"{name}.log")),
             )
         )
+        for text in () if read_only else reply.notes[-limits.NOTES :]:
+            notes.add(repository, text, run.secrets, run.journal.run_id)
         for warning in reply.warnings:
             run.warn(warning)
         if before and run.workdir.snapshot() != before:

@@ -10,6 +10,7 @@ from devbot.core.actions import Action, Veto
 from devbot.core.adapters import AgentSpec, ForgeSpec, TrackerSpec
 from devbot.core.agent import AgentTool
 from devbot.core.artifact import UploaderSpec
+from devbot.core.desk import OpenDesk
 from devbot.core.events import Event
 from devbot.core.history import History
 from devbot.pipeline.step import Step
@@ -55,8 +56,12 @@ class Hooks(Protocol):
         """Return places that can host artifacts."""
 
     @hookspec
-    def devbot_commands(self) -> Sequence[CommandSpec]:
-        """Return subcommands. Only installed plugins are asked."""
+    def devbot_commands(self, open_desk: OpenDesk) -> Sequence[CommandSpec]:
+        """Return subcommands. Only installed plugins are asked.
+
+        `with open_desk() as desk` gives a command the checkout, its environment and its notes.
+        `open_desk(RUN)` gives it a halted run's worktree, sandbox and findings.
+        """
 
     @hookspec
     def devbot_event(self, event: Event, history: History, env: Mapping[str, str]) -> None:

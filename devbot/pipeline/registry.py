@@ -15,6 +15,7 @@ from devbot.core.actions import Action, Veto
 from devbot.core.adapters import AgentSpec, ForgeSpec, TrackerSpec
 from devbot.core.agent import AgentTool
 from devbot.core.artifact import UploaderSpec
+from devbot.core.desk import OpenDesk
 from devbot.core.errors import ConfigError, DevbotError, nearest
 from devbot.core.events import Event
 from devbot.core.history import History
@@ -104,10 +105,9 @@ class Registry:
         """The uploaders, by name."""
         return self._specs("devbot_uploaders", UploaderSpec)
 
-    @cached_property
-    def commands(self) -> dict[str, CommandSpec]:
-        """The subcommands, by name."""
-        return self._specs("devbot_commands", CommandSpec)
+    def commands(self, open_desk: OpenDesk) -> dict[str, CommandSpec]:
+        """Return the subcommands, by name."""
+        return self._specs("devbot_commands", CommandSpec, open_desk=open_desk)
 
     def place_of(self, step: type[Step]) -> str | None:
         """Return the file and line that define a plugin's step, or None for a built-in one."""
@@ -183,11 +183,12 @@ class Registry:
         except pluggy.PluginValidationError as error:
             raise ConfigError(f"{file or entry}: {error}", "Correct the hook.") from None
 
-    def _provided(self, name: str) -> list[tuple[pluggy.HookImpl, Any]]:
+    def _provided(self, name: str, **offered: object) -> list[tuple[pluggy.HookImpl, Any]]:
         provided = []
         for hook in getattr(self._manager.hook, name).get_hookimpls():
+            arguments = [offered[each] for each in hook.argnames]
             try:
-                provided += [(hook, each) for each in hook.function() or ()]
+                provided += [(hook, each) for each in hook.function(*arguments) or ()]
             except Exception as error:
                 raise ConfigError(
                     f"{_place(hook.function)}: {name} failed: {described(error)}",
@@ -195,9 +196,9 @@ class Registry:
                 ) from None
         return provided
 
-    def _specs(self, name: str, kind: type[Any]) -> dict[str, Any]:
+    def _specs(self, name: str, kind: type[Any], **offered: object) -> dict[str, Any]:
         specs: dict[str, Any] = {}
-        for hook, spec in self._provided(name):
+        for hook, spec in self._provided(name, **offered):
             if not isinstance(spec, kind):
                 raise ConfigError(
                     f"{_place(hook.function)}: {name} returned {spec!r}.",

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = sa.MetaData()
 
@@ -128,6 +128,18 @@ pull_requests = sa.Table(
     sa.Column("cost_usd", sa.Double),
     sa.Column("head", sa.String),
     sa.Column("head_since", sa.Double),
+)
+
+notes = sa.Table(
+    "notes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("repository", sa.String, nullable=False, index=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("run_id", sa.String),
+    sa.Column("written", sa.Double, nullable=False),
+    # An id that a person has seen must never come to mean another note.
+    sqlite_autoincrement=True,
 )
 
 versions = sa.Table(
