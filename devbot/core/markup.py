@@ -14,7 +14,8 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[\w\\&])")
 _CLOSING = re.compile(
     r"\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?"
     r"|complet(?:e[sd]?|ing)|reopen(?:s|ed)?)"
-    r"(?=[\s:*_\\]*(?:[\w./-]*[#!]\d|gh-\d|\[|<?https?://\S+/issue(?:s/\d|/\w+-\d)"
+    r"(?=[\s:*_\\]*(?:issues? +)?(?:[\w./-]*[#!]\d|gh-\d|\["
+    r"|<?https?://\S+/(?:issues/(?:incident/)?\d|work_items/\d|issue/\w+-\d)"
     # Linear closes the issue whose key follows. These names only look like keys.
     r"|(?!utf-|sha-|iso-|cve-|rfc-)[a-z][a-z0-9]{0,6}-\d+\b))",
     re.IGNORECASE,
@@ -30,9 +31,12 @@ _MARKER_LINE = re.compile(r"`devbot:([A-Za-z0-9/-]+)`")
 
 def defuse(text: str) -> str:
     """Break the mentions, closing keywords and markers in plain text, such as a title."""
-    text = _MENTION.sub("@" + _GAP, plain(text))
-    text = _CLOSING.sub(lambda word: word[0][0] + _GAP + word[0][1:], text)
-    return _MARKER.sub(_GAP, text)
+    return _MARKER.sub(_GAP, closing_nothing(_MENTION.sub("@" + _GAP, plain(text))))
+
+
+def closing_nothing(text: str) -> str:
+    """Break only the closing keywords, for a forge that finds them in code blocks too."""
+    return _CLOSING.sub(lambda word: word[0][0] + _GAP + word[0][1:], text)
 
 
 def quoted(markdown: str) -> str:
