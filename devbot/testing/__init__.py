@@ -10,7 +10,7 @@ import pytest
 from devbot.testing.project import Project, Result
 from devbot.testing.scripted import ScriptedAgent, verdict
 
-_SUITES = ("agents", "following", "forges", "trackers", "tracker_strain")
+_SUITES = ("agents", "following", "forges", "forge_strain", "trackers", "tracker_strain")
 pytest.register_assert_rewrite(*(f"{__name__}.{suite}" for suite in _SUITES))
 
 __all__ = ["Project", "Result", "ScriptedAgent", "devbot_project", "verdict"]

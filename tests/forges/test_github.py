@@ -11,6 +11,7 @@ from devbot.core.forge import CommitStatus, NewPullRequest
 from devbot.core.remote import Remote
 from devbot.forges.github import create
 from devbot.services.retry import patiently
+from devbot.testing.forge_strain import ForgeFaultConformance
 from devbot.testing.forges import ForgeConformance
 from tests.fakes.github import FakeGitHub
 
@@ -68,11 +69,24 @@ class Maya:
     def reviewers_of(self, pull):
         return self._record(pull).reviewers + [f"acme/{team}" for team in self._record(pull).teams]
 
+    def rate_limit(self, seconds):
+        self._github.rate_limit("*", "*", seconds, status=403)
+
+    def lose_reply(self):
+        self._github.lose_reply("POST", "*/repos/*")
+
+    def expire_credential(self):
+        self._github.grants[self._github.token].expires = 0
+
     def _record(self, pull):
         return self._github.issues[pull.number]
 
 
-class TestGitHubForge(ForgeConformance):
+class TestGitHubForge(ForgeConformance, ForgeFaultConformance):
+    @pytest.fixture
+    def faults(self, maintainer):
+        return maintainer
+
     @pytest.fixture
     def maintainer(self, github):
         return Maya(github)

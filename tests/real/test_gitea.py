@@ -16,6 +16,7 @@ from urllib3 import HTTPResponse
 
 from devbot.api import AdapterContext, ConfigError, CredentialError, NewPullRequest, Remote, Vetting
 from devbot.testing.following import FollowingConformance
+from devbot.testing.forge_strain import ForgeFaultConformance
 from devbot.testing.forges import ForgeConformance
 from devbot.testing.tracker_strain import ExtremesConformance, FaultConformance
 from devbot.testing.trackers import SampleTicket, TrackerConformance
@@ -112,14 +113,25 @@ class Maintainer:
         return people + [f"acme/{team['name']}" for team in now["requested_reviewers_teams"] or []]
 
 
-class TestForge(ForgeConformance):
+@pytest.fixture
+def account(gitea):
+    """devbot's, with a token that a test may revoke."""
+    return gitea.sign_in(gitea.bot.login, BOT_SCOPES)
+
+
+@pytest.fixture
+def faults(account, monkeypatch):
+    return Faults(account, monkeypatch)
+
+
+class TestForge(ForgeConformance, ForgeFaultConformance):
     @pytest.fixture
     def repository(self, gitea):
         return gitea.repository()
 
     @pytest.fixture
-    def forge(self, repository, context_of):
-        return GiteaForge(context_of(repository))
+    def forge(self, repository, context_of, account):
+        return GiteaForge(context_of(repository, account))
 
     @pytest.fixture
     def maintainer(self, repository):
@@ -270,20 +282,12 @@ class Faults:
 
 class TestTracker(TrackerConformance, ExtremesConformance, FaultConformance):
     @pytest.fixture
-    def account(self, gitea):
-        return gitea.sign_in(gitea.bot.login, BOT_SCOPES)
-
-    @pytest.fixture
     def tracker(self, shared, context_of, account):
         return GiteaTracker(context_of(shared, account))
 
     @pytest.fixture
     def people(self, shared):
         return People(shared)
-
-    @pytest.fixture
-    def faults(self, account, monkeypatch):
-        return Faults(account, monkeypatch)
 
     @pytest.fixture(scope="class")
     @staticmethod
