@@ -42,7 +42,9 @@ from devbot.core.following import (
 )
 from devbot.core.forge import CommitStatus, Forge, GitLogin, NewPullRequest, PullRequest
 from devbot.core.history import History
-from devbot.core.markup import fenced_lines, topic_of
+from devbot.core.instance import Instance
+from devbot.core.issue_query import IssueQuery
+from devbot.core.markup import closing_nothing, fenced_lines, topic_of
 from devbot.core.outcome import Status
 from devbot.core.priorities import priority_from_labels, priority_from_name
 from devbot.core.remote import Remote
@@ -98,6 +100,8 @@ __all__ = [
     "Halt",
     "HaltedRun",
     "History",
+    "Instance",
+    "IssueQuery",
     "Listing",
     "NewPullRequest",
     "NoVerdictError",
@@ -131,6 +135,7 @@ __all__ = [
     "Wait",
     "Warn",
     "agent_tools",
+    "closing_nothing",
     "end_of_log",
     "events",
     "fenced_lines",

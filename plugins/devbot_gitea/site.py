@@ -1,11 +1,10 @@
 """Which instance GITEA_URL names, and which remotes and issues are on it."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
-from devbot.api import AdapterContext, ConfigError
+from devbot.api import AdapterContext, ConfigError, Instance
 
 TOKEN = "GITEA_TOKEN"
 REPO = "GITEA_REPO"
@@ -14,7 +13,6 @@ REPO = "GITEA_REPO"
 _REPOSITORY = r"\w[\w.-]*/(?!\.\.?(?:/|$))[\w.-]+"
 _ISSUE_PATH = re.compile(rf"/({_REPOSITORY})/issues/([0-9]{{1,18}})/?", re.ASCII)
 _ISSUE_NUMBER = re.compile(r"(?:#|gitea-)?([0-9]{1,18})", re.IGNORECASE)
-_PORTS = {"http": 80, "https": 443}
 
 
 class Address(NamedTuple):
@@ -27,28 +25,8 @@ class Address(NamedTuple):
         return f"{self.repository}#{self.number}"
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(Instance):
     """One Gitea or Forgejo instance."""
-
-    scheme: str
-    host: str
-    port: int
-    path: str
-    """Empty, or the sub-path that it is served under, such as `/git`."""
-
-    @classmethod
-    def parse(cls, url: str) -> Self | None:
-        """Read an HTTP or HTTPS URL, and return None for anything else."""
-        try:
-            parts = urlsplit(url.strip())
-            port = parts.port
-        except ValueError:
-            return None
-        if parts.scheme not in _PORTS or not parts.hostname or "@" in parts.netloc:
-            return None
-        path = parts.path.rstrip("/")
-        return cls(parts.scheme, parts.hostname, port or _PORTS[parts.scheme], path)
 
     @classmethod
     def configured(cls, context: AdapterContext) -> Self | None:
@@ -66,30 +44,9 @@ class Site:
             "with no user or password in it.",
         )
 
-    @property
-    def name(self) -> str:
-        """The URL without its scheme."""
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        port = "" if self.port == _PORTS[self.scheme] else f":{self.port}"
-        return f"{host}{port}{self.path}"
-
-    @property
-    def url(self) -> str:
-        """The home page, with no slash at the end."""
-        return f"{self.scheme}://{self.name}"
-
     def url_of(self, address: Address) -> str:
         """Return an issue's page."""
         return f"{self.url}/{address.repository}/issues/{address.number}"
-
-    def owns(self, url: str) -> bool:
-        """Say whether the token may go to `url`: the same origin, and inside the sub-path."""
-        other = self.parse(url)
-        return (
-            other is not None
-            and (other.scheme, other.host, other.port) == (self.scheme, self.host, self.port)
-            and other.path.startswith(f"{self.path}/")
-        )
 
     def repository(self, context: AdapterContext) -> str | None:
         """Return `owner/name`, from GITEA_REPO or else from the remote."""

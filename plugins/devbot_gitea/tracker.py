@@ -9,6 +9,7 @@ from devbot.api import (
     Attachment,
     Comment,
     ConfigError,
+    IssueQuery,
     Listing,
     Task,
     Vetting,
@@ -17,7 +18,6 @@ from devbot.api import (
 from devbot_gitea.authorship import Authorship
 from devbot_gitea.client import Client
 from devbot_gitea.listings import describe, find_issues, open_dependencies
-from devbot_gitea.query import Query
 from devbot_gitea.replies import Issue, Label, Note, Post
 from devbot_gitea.repository import MAX_BODY_LENGTH, Repository
 from devbot_gitea.site import Address
@@ -52,7 +52,7 @@ class GiteaTracker:
 
     def search(self, query: str) -> Iterator[Listing]:
         """List the repository's issues that match, oldest first."""
-        wanted, home = Query.parse(query), self._home()
+        wanted, home = IssueQuery.parse(query, "Gitea"), self._home()
         known = home.labels() if wanted.labels else []
         spellings = [{label.name for label in _named(name, known)} for name in wanted.labels]
         if not all(spellings):
@@ -61,7 +61,15 @@ class GiteaTracker:
         # Gitea drops a label that it cannot resolve, and would then list every issue. So its
         # filter only shortens the list, and the choice is made here.
         certain = [name for name, *others in spellings if not others and "," not in name]
-        filters = wanted.parameters | ({"labels": ",".join(certain)} if certain else {})
+        asked = {
+            "type": "issues",
+            "state": wanted.state,
+            "labels": ",".join(certain),
+            "created_by": wanted.author,
+            "assigned_by": wanted.assignee,
+            "q": wanted.words,
+        }
+        filters = {name: value for name, value in asked.items() if value}
         issues = self._client.pages(f"search {home.name}", f"{home.path}/issues", Issue, **filters)
         found = {
             issue.number: issue
