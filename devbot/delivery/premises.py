@@ -19,7 +19,7 @@ from devbot.git.clone import Clone
 from devbot.trackers.schedule import PREFIX, ScheduleTracker
 
 # Set for the whole worker, these would send every repository's pull requests to one.
-_ONE_REPOSITORY = ("GITHUB_REPO", "GITEA_REPO")
+_ONE_REPOSITORY = ("GITHUB_REPO", "GITEA_REPO", "GITLAB_REPO")
 _THE_WORKERS_OWN = ("DEVBOT_HOME", "DEVBOT_DATABASE_URL")
 
 

@@ -4,7 +4,11 @@ import os
 import shutil
 import subprocess
 import uuid
+from email.parser import BytesHeaderParser
 from pathlib import Path
+from urllib.parse import urlencode
+
+from tests.fakes.server import Reply
 
 # Found on import, since fixtures may clear the environment.
 _GIT = shutil.which("git")
@@ -61,3 +65,21 @@ class Bare:
         tree = self.git("merge-tree", "--write-tree", base, head).strip()
         commit = self.git("commit-tree", tree, "-p", base, "-p", head, "-m", message)
         self.git("update-ref", base, commit.strip())
+
+    def serve(self, request, rest, login):
+        """Answer a request of git's smart HTTP, for the path `rest` inside the repository."""
+        gateway = {
+            "GIT_PROJECT_ROOT": str(self.path),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": login,
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": f"/{rest}",
+            "QUERY_STRING": urlencode(request.query, doseq=True),
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+            "HTTP_GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+        }
+        output = self.git("http-backend", stdin=request.body, env=gateway)
+        head, _, body = output.partition(b"\r\n\r\n")
+        headers = dict(BytesHeaderParser().parsebytes(head))
+        return Reply(int(headers.pop("Status", "200").split()[0]), body, headers)

@@ -3,8 +3,7 @@
 import base64
 import re
 import uuid
-from email.parser import BytesHeaderParser
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from tests.fakes.bare import Bare
 from tests.fakes.github_access import GitHubAccess
@@ -78,21 +77,7 @@ class GitHubWeb(GitHubAccess):
         if "git-receive-pack" in (rest, request.arg("service")) and not grant.can_write:
             return Reply(403, b"Write access to repository not granted.")
 
-        gateway = {
-            "GIT_PROJECT_ROOT": str(self.bare),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "REMOTE_USER": grant.login,
-            "REQUEST_METHOD": request.method,
-            "PATH_INFO": f"/{rest}",
-            "QUERY_STRING": urlencode(request.query, doseq=True),
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-            "HTTP_GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-        }
-        output = self.git("http-backend", stdin=request.body, env=gateway)
-        head, _, body = output.partition(b"\r\n\r\n")
-        headers = dict(BytesHeaderParser().parsebytes(head))
-        return Reply(int(headers.pop("Status", "200").split()[0]), body, headers)
+        return Bare(self.bare).serve(request, rest, grant.login)
 
 
 def _basic_password(request):
