@@ -206,6 +206,7 @@ def test_a_job_cannot_run_again_while_its_workflow_goes_on(github, forge, pull):
         forge.rerun(check)
 
 
+@pytest.mark.slow
 def test_requests_and_replies_fit_githubs_descriptions(github, forge, pull):
     github.review(pull, "No.")
     github.comment(pull, "Why?")

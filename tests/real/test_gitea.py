@@ -392,7 +392,7 @@ def test_a_writers_label_vouches_for_what_an_outsider_had_said(gitea, context_of
         repository.comment(number, "This hides nothing.")
         assert "reporter" in vet().doubt
         vouch()
-        assert vet() == Vetting()
+        assert vet() == Vetting(vouched_comments={str(seen), str(edited), str(late)})
 
     file = repository("POST", f"{issue}/assets", files=files, by=alex)
     assert vet().untrusted_attachments == {file["uuid"]}

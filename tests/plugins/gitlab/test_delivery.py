@@ -40,6 +40,7 @@ def test_an_issue_becomes_a_merge_request_that_closes_it(project, gitlab):
     project.agent.on("implement", write={"greeting.txt": "Bonjour\n"}, say=summary)
     publish = {"uploader": "gitlab", "select": [{"key": "picture", "presentation": "embed"}]}
     project.pipeline(
+        {"use": "check", "command": "test -f greeting.txt"},
         "picture",
         plugins=[project.plugin(SCREENSHOT)],
         artifacts={"publish": publish},
