@@ -27,6 +27,7 @@ test-real: $(READY) .real/wheels/ready
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.fleet
+	$(BIN)/python -m benchmarks.following
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -3,27 +3,16 @@
 Each runs the real `devbot worker` on SQLite, with real git, local remotes and a scripted agent.
 """
 
-import os
-import platform
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from typing import NamedTuple
 
+from benchmarks.figures import Figure, report, until
 from benchmarks.scene import Meter, scene
 
 _MIB = 1024 * 1024
-
-
-class Figure(NamedTuple):
-    """One measurement, and the most that it may be."""
-
-    name: str
-    value: float
-    target: float
-    working: str
 
 
 def overhead() -> Iterator[Figure]:
@@ -62,15 +51,15 @@ def idle() -> Iterator[Figure]:
         set_up.ask_questions()
         set_up.write_workspace(tracker="jira", task_query="labels = devbot", poll_interval=20)
         with set_up.worker() as worker:
-            _until(lambda: set_up.count("waiting") == 50)
+            until(lambda: set_up.count("waiting") == 50)
             for issue in issues[:25]:
                 issue.labels = ()  # These must be looked up by key.
-            _until(lambda: not worker.children())
+            until(lambda: not worker.children())
 
-            seen, polls, meter = len(jira.exchanges), set_up.count_polls(), Meter(worker)
+            seen, polls, meter = len(jira.exchanges), set_up.log.count(" poll.done "), Meter(worker)
             meter.watch(lambda: meter.seconds > 100, whole_tree=True)
             paths = [each.request.path for each in jira.exchanges[seen:]]
-            polls = set_up.count_polls() - polls
+            polls = set_up.log.count(" poll.done ") - polls
 
     yield Figure("Idle CPU, in % of a core", 100 * meter.cpu / meter.seconds, 3, "over 100 s")
     yield Figure("Idle memory, in MiB", meter.tree_bytes / _MIB, 150, "all its processes")
@@ -79,29 +68,5 @@ def idle() -> Iterator[Figure]:
     yield Figure("Searches a poll", searches / polls, 2, working)
 
 
-def _until(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 300
-    while not condition():
-        if time.monotonic() > deadline:
-            sys.exit("The worker did not come to rest.")
-        time.sleep(1)
-
-
-def main(names: list[str]) -> int:
-    """Print each figure, and return 1 if any misses its target."""
-    benchmarks = {each.__name__: each for each in (overhead, scaling, idle)}
-    print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
-    has_missed = False
-    for name in names or benchmarks:
-        for figure in benchmarks[name]():
-            is_met = figure.value <= figure.target
-            has_missed |= not is_met
-            verdict = f"{'within' if is_met else 'MISSES'} {figure.target:g}"
-            print(
-                f"{figure.name:<40}{figure.value:>8.2f}  {verdict:<12} {figure.working}", flush=True
-            )
-    return int(has_missed)
-
-
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(report([overhead, scaling, idle], sys.argv[1:]))

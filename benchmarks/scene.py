@@ -19,8 +19,9 @@ from devbot.testing import Project
 _AGENT = """\
 #!/bin/sh
 if [ "$DEVBOT_PURPOSE" = clarity ]; then echo '{{"implementable": {is_clear}}}'; exit; fi
+if [ "$DEVBOT_PURPOSE" = follow-up ]; then : > "${{0%/*}}/follow-up"; fi
 sleep {seconds}
-echo done > "$DEVBOT_TASK_KEY.txt"
+echo done >> "$DEVBOT_TASK_KEY.txt"
 echo Done.
 """
 
@@ -52,12 +53,16 @@ class Scene:
 
     def __init__(self, folder: Path, repositories: int, slots: int, agent_seconds: int) -> None:
         self._project = project = Project(folder)
-        self._names, self._slots = [f"R{number}" for number in range(repositories)], slots
+        self.names, self._slots = [f"R{number}" for number in range(repositories)], slots
+        self.folder = project.folder
+        self.repos: list[dict[str, object]] = [
+            {"name": name, "remote": f"{self.folder}/{name}.git"} for name in self.names
+        ]
         self._agent, self._log = folder / "quick-agent", folder / "log"
         self.env = project.env | {"DEVBOT_AGENT_COMMAND": str(self._agent)}
 
         project.commit({f"src/module_{number}.py": f"X = {number}\n" for number in range(50)})
-        for name in self._names:
+        for name in self.names:
             shutil.copytree(project.remote, folder / f"{name}.git")
         (folder / "tickets" / "TASK-1.md").unlink()
         self._agent.write_text(_AGENT.format(is_clear="true", seconds=agent_seconds))
@@ -67,12 +72,11 @@ class Scene:
 
     def write_workspace(self, **defaults: object) -> None:
         """Write the workspace, with no cap on open pull requests to speak of."""
-        folder = self._project.folder
         workspace = {
             "workspace": {"max_concurrency": self._slots},
             "defaults": {"max_open_prs": 10_000, **defaults},
-            "repos": [{"name": name, "remote": f"{folder}/{name}.git"} for name in self._names],
-            "routing": {"rules": [{"repo": name, "project": name} for name in self._names]},
+            "repos": self.repos,
+            "routing": {"rules": [{"repo": name, "project": name} for name in self.names]},
         }
         (self._project.home / "workspace.toml").write_text(tomlkit.dumps(workspace))
 
@@ -87,10 +91,14 @@ class Scene:
             folder = self._project.folder
             subprocess.run([self._agent], cwd=folder, env=env, capture_output=True, check=True)
 
+    def add_tickets(self, count: int) -> None:
+        """Share new tickets out among the repositories."""
+        for number in range(count):
+            self._project.add_ticket(f"{self.names[number % len(self.names)]}-{number}")
+
     def deliver(self, count: int) -> Meter:
         """Measure `worker --once` from its start to its exit. `cpu` is the whole machine's."""
-        for number in range(count):
-            self._project.add_ticket(f"{self._names[number % len(self._names)]}-{number}")
+        self.add_tickets(count)
         busy = _busy_seconds()
         with self.worker("--once") as worker:
             meter = Meter(worker)
@@ -123,9 +131,10 @@ class Scene:
         with Store(self._project.home / "devbot.db") as store:
             return len(Ledger(store.database).in_states([state]))
 
-    def count_polls(self) -> int:
-        """Count the polls so far."""
-        return self._log.read_text().count(" poll.done ")
+    @property
+    def log(self) -> str:
+        """What the worker has logged so far."""
+        return self._log.read_text()
 
 
 @contextmanager

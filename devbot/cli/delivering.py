@@ -15,7 +15,8 @@ from devbot.core.options import RunOptions
 from devbot.core.outcome import Outcome
 from devbot.delivery.batch import deliver_all, stop_on_signals
 from devbot.delivery.case import TaskName
-from devbot.delivery.deliver import Order, deliver, refused
+from devbot.delivery.deliver import deliver, refused
+from devbot.delivery.order import Order
 from devbot.delivery.preview import preview
 from devbot.delivery.workplace import Workplace
 from devbot.services.retry import patiently
@@ -97,11 +98,12 @@ class Delivering:
         return codes[0] if codes else 0
 
     def _show(self, outcome: Outcome, place: Workplace, terminal: Terminal, is_batch: bool) -> None:
-        if not outcome.run_id and outcome.reason:
+        is_error = not outcome.run_id and outcome.status != "unchanged"
+        if is_error and outcome.reason:
             terminal.error(f"{outcome.task}: {outcome.reason}" if is_batch else outcome.reason)
         if self._as_json:
             terminal.json(outcome)
-        elif outcome.run_id or not outcome.reason:
+        elif not is_error or not outcome.reason:
             show_outcome(outcome, place.home, terminal)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperArgument, TyperGroup, TyperOption
 
-from devbot.cli import demo, doctor, init, memory, pipeline, run, runs, worker, workspace
+from devbot.cli import demo, doctor, follow_up, init, memory, pipeline, run, runs, worker, workspace
 from devbot.core.errors import ConfigError, DevbotError
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ app.command()(demo.demo)
 app.command()(init.init)
 app.command()(doctor.doctor)
 app.command()(worker.worker)
+app.command("follow-up")(follow_up.follow_up)
 app.add_typer(workspace.app)
 app.add_typer(pipeline.app)
 app.add_typer(runs.app)

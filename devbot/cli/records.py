@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -13,16 +14,18 @@ from devbot.cli.terminal import Terminal, styled
 from devbot.core.errors import ConfigError, NotFoundError
 from devbot.core.events import AgentCallFinished, AgentCallStarted
 from devbot.core.history import History
+from devbot.core.options import RunOptions
 from devbot.core.outcome import Outcome
 from devbot.core.text import duration, one_line, plain
 from devbot.core.value import Value
 from devbot.delivery.answers import Reply
 from devbot.delivery.cancelling import cancel
-from devbot.delivery.deliver import Order
 from devbot.delivery.holding import is_running
+from devbot.delivery.order import Order
 from devbot.delivery.workplace import Workplace
+from devbot.store.pulls import Pulls
 from devbot.store.store import Store
-from devbot.trackers.schedule import PREFIX
+from devbot.trackers.pull_request import TICKETLESS
 
 
 class RunRecord(Outcome):
@@ -157,12 +160,26 @@ class Records:
         history = self._history(name)
         started, options = history.started, history.options.model_copy(update={"force": False})
         place = self._place_of(history).with_tracker(started.tracker)
+        url = history.follow_up.url if history.follow_up else None
+        order = Order(started.reference, options, pull_request=url)
         if answer is None:
-            return Order(started.reference, options, retry=started.run_id), place
+            return replace(order, retry=started.run_id), place
         reply = Reply(
             started.run_id, answer, approved, "" if approved is None else getpass.getuser()
         )
-        return Order(started.reference, options, reply=reply), place
+        return replace(order, reply=reply), place
+
+    def opener_of(self, url: str) -> tuple[str, RunOptions, Workplace] | None:
+        """Return the ticket, flags and place of the run that opened a pull request, if any."""
+        if not self._home.has_store:
+            return None
+        with Store(self._home.database) as store:
+            pull = Pulls(store.database).at(url)
+            run = store.history(pull.run_id) if pull else None
+        if not run or run.started.tracker == TICKETLESS:
+            return None
+        place = self._place_of(run).with_tracker(run.started.tracker)
+        return run.started.reference, run.options, place
 
     def locate(self, name: str) -> tuple[History, Workplace]:
         """Return a run, and the repository that it belongs to."""
@@ -178,10 +195,9 @@ class Records:
             # The run may have begun on a host that keeps the file somewhere else.
             file = Path(given.workspace) if Path(given.workspace).exists() else None
             premises = Premises.open(file, cwd, process, self._env_file)
-            source = given.source
-            if source and not source.startswith(PREFIX) and not premises.workspace.source(source):
-                source = premises.source_for(given.repo, started.reference)
-            return premises.place(given.repo, source, run.options.pr_target_branch)
+            return premises.place(
+                given.repo, premises.source_of(started), run.options.pr_target_branch
+            )
         return Workplace.open(
             cwd,
             process,
@@ -224,8 +240,9 @@ class Records:
         outcome = history.outcome(self._home.output_dir(started.run_id))
         state: str | None = outcome.status
         if state is None:
-            is_latest = store.run_ids(task_id=started.task_id)[0] == started.run_id
-            is_held = is_latest and is_running(self._home, store, started.task_id)
+            runs = store.histories(started.task_id, with_follow_ups=True)
+            latest = max(runs, key=lambda run: run.events[-1].at)
+            is_held = latest.started == started and is_running(self._home, store, started.task_id)
             state = "running" if is_held else "killed"
         return RunRecord(
             **dict(outcome),

@@ -19,6 +19,10 @@ def worker(
     once: Annotated[
         bool, typer.Option("--once", help="Poll once, finish what that finds, and exit.")
     ] = False,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="[HOST:]PORT", help="Take webhooks, by default on loopback alone."),
+    ] = None,
     workspace: flags.Workspace = None,
     json: Annotated[bool, typer.Option("--json", help="Log JSON lines, on stdout.")] = False,
     verbose: Annotated[
@@ -38,7 +42,9 @@ def worker(
     from devbot.fleet.worker import work
 
     start_logging(sys.stdout if json else sys.stderr, secrets, as_json=json, verbose=verbose)
-    ending = work(lambda: _setup(workspace, process, env_file), nursery, secrets, once=once)
+    ending = work(
+        lambda: _setup(workspace, process, env_file), nursery, secrets, once=once, address=listen
+    )
 
     sys.stdout.flush()
     if ending == "expelled":

@@ -42,7 +42,7 @@ class Statuses(Configured):
     in_review: str | None = "In Review"
     """Once there is a pull request."""
     done: str | None = None
-    """A finished ticket's status. devbot does not move tickets there."""
+    """Once the pull request is merged."""
 
 
 class Project(Configured):
@@ -63,6 +63,17 @@ class PullRequestSettings(Configured):
     """As `--draft`."""
 
 
+class FollowUpSettings(Configured):
+    """How an open pull request is followed up."""
+
+    max_rounds: int = Field(default=5, ge=0, le=100, strict=True)
+    """The most rounds of agent work on one pull request."""
+    usd: PositiveFloat | None = 25
+    """The most that those may cost in all, as the agent reports it."""
+    review_bots: tuple[str, ...] = ()
+    """The accounts of bots whose reviews count, as the forge writes them: `name[bot]`."""
+
+
 class Prompts(Configured):
     """Files whose text replaces devbot's instructions for one kind of call."""
 
@@ -74,6 +85,10 @@ class Prompts(Configured):
     """For repairs after a gate or a review."""
     hook_fix: str | None = None
     """For repairs after a git hook."""
+    follow_up: str | None = None
+    """For reviews and failed checks on a pull request."""
+    conflict: str | None = None
+    """For conflicts with the base."""
     verify: str | None = None
     """For `verify`."""
     review: str | None = None
@@ -158,6 +173,8 @@ class Settings(Configured):
     """By project key."""
     pr: PullRequestSettings = Field(default_factory=PullRequestSettings)
     """Labels, reviewers and draft."""
+    follow_up: FollowUpSettings = Field(default_factory=FollowUpSettings)
+    """Caps on rounds, and whose reviews count."""
     prompts: Prompts = Field(default_factory=Prompts)
     """Paths from the repository's root."""
     budget: Budget = Field(default_factory=Budget)

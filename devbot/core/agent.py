@@ -8,7 +8,17 @@ from typing import Literal, Protocol, Self
 
 from devbot.core.value import Value
 
-Purpose = Literal["clarity", "implement", "repair", "hook-fix", "verify", "review", "custom"]
+Purpose = Literal[
+    "clarity",
+    "implement",
+    "repair",
+    "hook-fix",
+    "follow-up",
+    "conflict",
+    "verify",
+    "review",
+    "custom",
+]
 
 
 class Usage(Value):

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 from devbot.core.actions import ActionKind
 from devbot.core.agent import Deed, Purpose, Usage
 from devbot.core.artifact import Artifact
+from devbot.core.follow_up import FollowUp
 from devbot.core.options import RunOptions
 from devbot.core.outcome import Ending, ResultName, Status
 from devbot.core.value import Value
@@ -71,6 +72,8 @@ class RunStarted(Event):
     topic: str
     """Names the run's comment on the ticket."""
     assignment: Assignment | None = None
+    follow_up: FollowUp | None = None
+    """What it does for an open pull request, if it is not the ticket's own run."""
 
 
 class AttemptStarted(Event):
@@ -115,11 +118,13 @@ class TaskFetched(Event):
 
 
 class Answered(Event):
-    """A person answered with `devbot runs answer`."""
+    """A person answered with `devbot runs answer`, or on a pull request."""
 
     type: Literal["run.answered"] = "run.answered"
     questions: str
     text: str
+    remarks: tuple[str, ...] = ()
+    """The ids of the pull request's remarks that hold it."""
 
 
 class Decided(Event):
@@ -358,6 +363,24 @@ class PullRequestPublished(Event):
     type: Literal["pull_request.published"] = "pull_request.published"
     number: int
     url: str
+
+
+class PullRequestEnded(Event):
+    """One of the task's pull requests was found merged or closed, and that was dealt with."""
+
+    type: Literal["pull_request.ended"] = "pull_request.ended"
+    number: int
+    state: Literal["merged", "closed"]
+
+
+class CheckRerun(Event):
+    """The forge was asked to run a failed check again."""
+
+    type: Literal["check.rerun"] = "check.rerun"
+    commit: str
+    name: str
+    check_id: str
+    is_granted: bool
 
 
 class CommentWritten(Event):

@@ -32,6 +32,7 @@ from devbot.core.events import (
     Warned,
     WorkAdopted,
 )
+from devbot.core.follow_up import FollowUp
 from devbot.core.options import RunOptions
 from devbot.core.outcome import Outcome, RunUsage, StepRecord
 from devbot.core.tracker import same_status
@@ -64,7 +65,12 @@ class History:
     @property
     def started(self) -> RunStarted:
         """The first event."""
-        return self.all(RunStarted)[0]
+        return next(event for event in self.events if isinstance(event, RunStarted))
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        """What the run does for an open pull request, unless it is the ticket's own."""
+        return self.started.follow_up
 
     @property
     def fetched(self) -> TaskFetched:
@@ -153,7 +159,10 @@ class History:
         """What the agent said of its work."""
         for event in reversed(self.events):
             match event:
-                case SummaryRedacted() | AgentCallFinished(purpose="implement", status="ok"):
+                case (
+                    SummaryRedacted()
+                    | AgentCallFinished(purpose="implement" | "follow-up" | "conflict", status="ok")
+                ):
                     return event.text
         return ""
 
@@ -211,7 +220,7 @@ class History:
     def outcome(self, output_dir: Path) -> Outcome:
         """Sum the run up."""
         finished, origin, checkpoint = self.finished, self.started.origin, self.checkpoint
-        pull_request = self.last(PullRequestPublished)
+        pull_request = self.last(PullRequestPublished) or self.follow_up
         commit = checkpoint.head if checkpoint else None
         branch = self.last(BranchWritten) or origin
         return Outcome(

@@ -41,3 +41,5 @@ FINALIZE_LAPS = 10
 
 GATE_EDITS = 2
 """How often a gate may change the work that it judges, and be run again for that."""
+
+WEBHOOK_BYTES = 5 * MIB

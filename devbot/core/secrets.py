@@ -28,6 +28,10 @@ class Secrets:
         """Keep a value out of text alone. Unlike a credential, it stops no commit or push."""
         self._in_text = _with(value, self._in_text)
 
+    def adopt(self, other: "Secrets") -> None:
+        """Keep all that another set knows out of text too."""
+        self._in_text = sorted({*self._in_text, *other._in_text}, key=len, reverse=True)
+
     @property
     def longest(self) -> int:
         """The most bytes that one credential can span."""

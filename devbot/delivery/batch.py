@@ -14,7 +14,8 @@ from multiprocessing.process import BaseProcess
 from devbot.core.events import Event
 from devbot.core.outcome import Outcome
 from devbot.delivery.decision import Decision
-from devbot.delivery.deliver import Order, Watcher, deliver
+from devbot.delivery.deliver import deliver
+from devbot.delivery.order import Order, Watcher
 from devbot.delivery.workplace import Workplace
 
 _TICK_SECONDS = 0.2

@@ -35,7 +35,6 @@ class TicketWatch:
     tracker: Tracker
     """One of its own, since it is used beside the run's."""
     hold: Hold
-    seconds: float
 
     def look(self) -> None:
         """Read the ticket as it is now. If that fails, the work goes on."""
@@ -84,7 +83,9 @@ def cancel(home: Home, store: Store, run_id: str, reason: str = _BY_COMMAND) -> 
     """Cancel a run, on whichever host it is, and wait for it to stop."""
     home.create()
     started, deadline = store.history(run_id).started, time.monotonic() + _PATIENCE_SECONDS
-    if (latest := store.run_ids(task_id=started.task_id)[0]) != run_id:
+    runs = store.histories(started.task_id, with_follow_ups=started.follow_up is not None)
+    rivals = [run for run in runs if bool(run.follow_up) == bool(started.follow_up)]
+    if (latest := rivals[-1].started.run_id) != run_id:
         raise ConfigError(f"Run {latest} has taken the place of {run_id}.", "Name that one.")
 
     while can_go_on(run := store.history(run_id)):
@@ -93,7 +94,8 @@ def cancel(home: Home, store: Store, run_id: str, reason: str = _BY_COMMAND) -> 
                 if can_go_on(run := store.history(run_id)):
                     return cancel_at_rest(store, run, Cancellation(reason))
         except BusyError:
-            Leases(store.database, home.id).ask_to_cancel(started.task_id, reason)
+            if not run.finished:  # Or else the task is held for another of its runs.
+                Leases(store.database, home.id).ask_to_cancel(started.task_id, reason)
             if time.monotonic() > deadline:
                 raise OutageError(
                     f"The process that has run {run_id} was told to stop, and has not answered.",

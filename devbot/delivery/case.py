@@ -8,6 +8,7 @@ from typing import Self
 from devbot.config.settings import Settings
 from devbot.config.workspace import FleetPolicy
 from devbot.core.adapters import TrackerSpec
+from devbot.core.errors import ConfigError
 from devbot.core.events import Decided, PolicyDecided
 from devbot.core.history import History
 from devbot.core.options import RunOptions
@@ -20,6 +21,8 @@ from devbot.delivery.holding import fenced
 from devbot.delivery.material import check_size
 from devbot.delivery.workplace import Workplace, short_hash
 from devbot.services.retry import patiently
+from devbot.steps.description import is_devbots
+from devbot.trackers import pull_request
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,25 @@ class TaskName:
     def of(cls, reference: str, place: Workplace) -> Self:
         """Choose the tracker, and have it name the ticket."""
         spec = place.tracker_for(reference)
-        ticket_id = short_hash(place.tracker(spec, reference).identify(reference))
+        return cls._named(reference, spec, place.tracker(spec, reference), place)
+
+    @classmethod
+    def of_pull_request(cls, url: str, place: Workplace) -> Self:
+        """Let a pull request stand for its own ticket, if devbot opened it."""
+        forge, number = place.followable(url)
+        found = patiently(partial(forge.pull_request, number))
+        if not is_devbots(found.body):
+            raise ConfigError(
+                f"devbot did not open {found.url}, or its mark is gone from the description.",
+                "devbot follows up only its own pull requests.",
+            )
+        tracker = pull_request.PullRequestTracker(found)
+        spec = TrackerSpec(pull_request.TICKETLESS, lambda context: tracker)
+        return cls._named(found.url, spec, tracker, place)
+
+    @classmethod
+    def _named(cls, reference: str, spec: TrackerSpec, tracker: Tracker, place: Workplace) -> Self:
+        ticket_id = short_hash(tracker.identify(reference))
         return cls(reference, spec, ticket_id, short_hash(f"{ticket_id} {place.id}"))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from devbot.core import events, limits
 from devbot.core.errors import ConfigError, DevbotError, OutageError
+from devbot.core.following import Remark
 from devbot.core.history import History
 from devbot.core.text import one_line, slug
 from devbot.core.tracker import Attachment, Task, Tracker
@@ -46,7 +47,9 @@ def task_content(
         else:
             attachments.append((name, f"`{file}`"))
             room -= file.stat().st_size
-    return Prompts().document("task", task=task, attachments=attachments, exchanges=_asked(runs))
+    return Prompts().document(
+        "task", task=task, attachments=attachments, exchanges=_asked(runs), reviews=_reviews(runs)
+    )
 
 
 def _download(tracker: Tracker, attachment: Attachment, file: Path, room: int) -> None:
@@ -85,3 +88,14 @@ def _asked(runs: Sequence[History]) -> list[tuple[str, str | None]]:
             exchanges = [each for each in exchanges if each != (event.questions, None)]
             exchanges.append((event.questions, event.text))
     return exchanges
+
+
+def _reviews(runs: Sequence[History]) -> list[Remark]:
+    """List what reviewers asked for on the latest run's branch, which no gate should undo."""
+    branches = [run.started.origin and run.started.origin.branch for run in runs]
+    return [
+        request.remark
+        for run, branch in zip(runs, branches, strict=True)
+        if run.follow_up and branch == branches[-1]
+        for request in run.follow_up.requests
+    ]

@@ -1,11 +1,12 @@
-"""The three ways into a run: starting one, resuming one, and retrying one.
+"""The ways into a run: starting one, resuming one, and retrying one.
 
 Each checks all that it can before it journals anything, so bad configuration leaves no trace.
 """
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from secrets import token_hex
 
@@ -14,6 +15,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 from devbot.config.freezing import freeze, thaw
 from devbot.core import events
 from devbot.core.errors import ConfigError
+from devbot.core.follow_up import FollowUp
 from devbot.core.history import History
 from devbot.core.options import RunOptions
 from devbot.core.tracker import Task, same_status
@@ -27,6 +29,7 @@ from devbot.delivery.toolkit import Toolkit
 from devbot.delivery.wiring import workdir_of
 from devbot.delivery.workplace import Workplace
 from devbot.git.worktree import Worktree
+from devbot.pipeline.definition import FOLLOW_UP, MERGE_BASE
 from devbot.process.tree import end_tagged
 from devbot.prompts import Prompts
 from devbot.store.journal import Journal, storable
@@ -39,19 +42,42 @@ _UNREAD_CHANGE = (
 
 
 @dataclass(frozen=True)
-class Opening:
-    """Opens a run's journal, with the toolkit that serves it."""
+class Reopening:
+    """Opens the journal of a run that exists, with the toolkit that serves it."""
 
     place: Workplace
     store: Store
-    case: Case
     options: RunOptions
     watch: Callable[[events.Event], None]
 
+    def reopen(self, run: History) -> tuple[Journal, Toolkit]:
+        """Open it as it is, with the configuration that it began with."""
+        run_id = run.started.run_id
+        toolkit = self._thawed(self.store.get(run.attempt_started.configuration), run_id)
+        return self._journal(run_id, toolkit), toolkit
+
+    def _thawed(self, archive: bytes, run_id: str) -> Toolkit:
+        configuration = thaw(archive, self.place.home.output_dir(run_id) / "configuration")
+        return Toolkit.assemble(self.place, configuration, self.options)
+
+    def _journal(self, run_id: str, toolkit: Toolkit) -> Journal:
+        def listen(event: events.Event, history: History) -> None:
+            self.watch(event)
+            toolkit.registry.tell(event, history, self.place.env, self.place.secrets)
+
+        return Journal(self.store, run_id, self.place.secrets, listen)
+
+
+@dataclass(frozen=True)
+class Opening(Reopening):
+    """Opens a run for work on a task as it is now."""
+
+    case: Case
+
     def start(self) -> tuple[Journal, Toolkit]:
         """Begin a new run, with the configuration as it is now."""
-        run_id, case, repository = token_hex(5), self.case, self.place.repository
-        try:
+        case, repository = self.case, self.place.repository
+        with self._new_run() as run_id:
             archive, toolkit = self._frozen_afresh(run_id)
             survey = origin = None
             if repository:
@@ -73,23 +99,34 @@ class Opening:
                 with naming:
                     started = self._started(run_id, self._with_branch(origin, survey))
                     journal.append(started, self._fetched(), attempt, *self._rulings(toolkit))
-        except Exception:
-            shutil.rmtree(self.place.home.output_dir(run_id), ignore_errors=True)
-            raise
         journal.announce()
         self._clear_away_latest(toolkit)
         return journal, toolkit
 
-    def resume(self, latest: History, *, only_to_report: bool = False) -> tuple[Journal, Toolkit]:
+    def follow_up(
+        self, follow_up: FollowUp, origin: events.Origin, aim: str
+    ) -> tuple[Journal, Toolkit]:
+        """Begin a run for an open pull request. With no work for the agent, it ends at once."""
+        with self._new_run() as run_id:
+            archive, toolkit = self._frozen_afresh(run_id)
+            journal, agenda = self._journal(run_id, toolkit), toolkit.pipeline.agenda(follow_up)
+            done = events.RunFinished(status="unchanged", reason=aim)
+            journal.append(
+                self._started(run_id, origin).model_copy(update={"follow_up": follow_up}),
+                self._fetched(),
+                self._attempt(archive, toolkit, agenda, has_work=True),
+                *(self._rulings(toolkit) if follow_up.is_round else [done]),
+            )
+        journal.announce()
+        return journal, toolkit
+
+    def resume(self, latest: History) -> tuple[Journal, Toolkit]:
         """Take a run up again, with the configuration that it began with."""
-        run_id = latest.started.run_id
-        toolkit = self._thawed(self.store.get(latest.attempt_started.configuration), run_id)
-        journal = self._journal(run_id, toolkit)
-        if not only_to_report:
-            self._drop_outdated_worktree(latest, toolkit)
-            resumed = events.RunResumed(options=self.options, home=self.place.home.id)
-            decided = filter(None, [self.case.reading.decision])
-            journal.record(*decided, resumed, *self._news_of_ticket(latest, toolkit))
+        journal, toolkit = self.reopen(latest)
+        self._drop_outdated_worktree(latest, toolkit)
+        resumed = events.RunResumed(options=self.options, home=self.place.home.id)
+        decided = filter(None, [self.case.reading.decision])
+        journal.record(*decided, resumed, *self._news_of_ticket(latest, toolkit))
         return journal, toolkit
 
     def retry(self, latest: History) -> tuple[Journal, Toolkit]:
@@ -104,13 +141,28 @@ class Opening:
         workdir = workdir_of(self.place, latest, toolkit)
         has_work, is_implemented = _state_of_work(latest, workdir)
 
-        ids = toolkit.pipeline.ids
-        after_implement = ids[ids.index(toolkit.pipeline.id_of("implement")) + 1 :]
-        agenda = after_implement if has_work and is_implemented else ids
+        agenda = toolkit.pipeline.agenda(latest.follow_up)
+        if latest.follow_up:
+            done = {
+                each.step for each in latest.all(events.StepFinished) if each.result == "continue"
+            }
+            done &= {MERGE_BASE, FOLLOW_UP} if has_work else {MERGE_BASE}
+            agenda = tuple(step for step in agenda if step not in done)
+        elif has_work and is_implemented:
+            agenda = toolkit.pipeline.after_implement
         journal = self._journal(run_id, toolkit)
         attempt = self._attempt(archive, toolkit, agenda, has_work)
         journal.record(attempt, self._fetched(), *self._rulings(toolkit))
         return journal, toolkit
+
+    @contextmanager
+    def _new_run(self) -> Iterator[str]:
+        run_id = token_hex(5)
+        try:
+            yield run_id
+        except Exception:
+            shutil.rmtree(self.place.home.output_dir(run_id), ignore_errors=True)
+            raise
 
     def _rulings(self, toolkit: Toolkit) -> list[events.Event]:
         on_steps = rule_on_steps(toolkit.configuration, self.options, self.place.policy)
@@ -146,17 +198,6 @@ class Opening:
     def _frozen_afresh(self, run_id: str) -> tuple[bytes, Toolkit]:
         archive = freeze(self.place.configuration(), self.place.home.path)
         return archive, self._thawed(archive, run_id)
-
-    def _thawed(self, archive: bytes, run_id: str) -> Toolkit:
-        configuration = thaw(archive, self.place.home.output_dir(run_id) / "configuration")
-        return Toolkit.assemble(self.place, configuration, self.options)
-
-    def _journal(self, run_id: str, toolkit: Toolkit) -> Journal:
-        def listen(event: events.Event, history: History) -> None:
-            self.watch(event)
-            toolkit.registry.tell(event, history, self.place.env, self.place.secrets)
-
-        return Journal(self.store, run_id, self.place.secrets, listen)
 
     def _started(self, run_id: str, origin: events.Origin | None) -> events.RunStarted:
         name, latest = self.case.name, self.case.latest

@@ -10,7 +10,7 @@ from devbot.config.environment import Home, layered, read_env_file
 from devbot.config.workspace import Repo, Schedule, Source, Workspace
 from devbot.core.adapters import AdapterContext, TrackerSpec
 from devbot.core.errors import ConfigError
-from devbot.core.events import Assignment
+from devbot.core.events import Assignment, RunStarted
 from devbot.core.remote import Remote
 from devbot.core.secrets import Secrets
 from devbot.delivery.workplace import Workplace
@@ -90,6 +90,14 @@ class Premises:
         outside = Workplace(self._folder, self._folder, env, None, secrets)
         context = replace(outside.context(), remote=remote)
         return Desk(outside.tracker_among(outside.installed, context), context)
+
+    def source_of(self, started: RunStarted) -> str | None:
+        """Return a past run's source, or what stands in for one that has been renamed."""
+        assert started.assignment
+        source = started.assignment.source
+        if source and not source.startswith(PREFIX) and not self.workspace.source(source):
+            return self.source_for(started.assignment.repo, started.reference)
+        return source
 
     def source_for(self, repo: str, reference: str | None) -> str | None:
         """Choose the source of a task that a person names, where one could have found it."""

@@ -1,18 +1,13 @@
 """Getting a run's files to where its next step expects them."""
 
-from devbot.config.model import argv_of
-from devbot.config.settings import Setup
 from devbot.core import events
-from devbot.core.errors import DevbotError
-from devbot.core.text import listed
 from devbot.core.work import Snapshot
 from devbot.delivery.rewinding import keep_unaccounted, recover
 from devbot.git.checkout import Checkout
 from devbot.git.hooks import Hooks
 from devbot.git.worktree import Worktree
 from devbot.pipeline.run import Run
-from devbot.process.launcher import Launch
-from devbot.steps.failures import how_it_failed
+from devbot.steps.setting_up import set_up
 
 
 def prepare(run: Run) -> None:
@@ -34,7 +29,7 @@ def prepare(run: Run) -> None:
         if not is_new_attempt and left is None and (call is None or call.read_only):
             keep_unaccounted(run, run.workdir.snapshot())
     if is_new_attempt and not is_gone:
-        _set_up(run)
+        set_up(run)
 
     found = run.save_work()
     _close_unfinished_call(run, None if is_gone else found)
@@ -95,33 +90,6 @@ def _make_worktree(run: Run, work: Snapshot | None) -> None:
     if work:
         worktree.restore(work)
 
-    _set_up(run)
+    set_up(run)
     Hooks(worktree, run.launcher, run.output_dir / "hooks.log").install(run.warn)
     worktree.git_dir.guard()
-
-
-def _set_up(run: Run) -> None:
-    if not (given := run.settings.setup):
-        return
-    setup = given if isinstance(given, Setup) else Setup(command=given)
-    run.record(events.SetupStarted())
-    run.workdir.sweep()
-    with run.workdir.observing(run.warn, "setup"):
-        log = run.output_dir / "setup.log"
-        ended = run.launcher.run(
-            Launch(argv_of(setup.command), run.workdir.path, log, setup.timeout)
-        )
-    if not ended.ok:
-        raise DevbotError(f"setup failed: {how_it_failed(setup.command, ended, setup.timeout)}")
-
-    if isinstance(run.workdir, Worktree):
-        _leave_out_what_setup_made(run)
-
-
-def _leave_out_what_setup_made(run: Run) -> None:
-    made, whole = run.worktree.ignore_leftovers()
-    if made:
-        later = f", as is all that is added to {listed(whole)}" if whole else ""
-        run.warn(f"setup made {listed(made)}, which git does not ignore. They are left out{later}.")
-        if run.worktree.is_ready:
-            run.worktree.git_dir.guard()

@@ -5,7 +5,7 @@ from typing import Literal
 
 from devbot.core.value import Value
 from devbot.delivery.case import Case, TaskName
-from devbot.delivery.deliver import Order
+from devbot.delivery.order import Order
 from devbot.delivery.origin import Survey
 from devbot.delivery.toolkit import Toolkit
 from devbot.delivery.workplace import Workplace

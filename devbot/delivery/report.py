@@ -1,5 +1,7 @@
 """Telling the ticket how a run ended."""
 
+from collections.abc import Callable
+
 from devbot.core import events
 from devbot.core.errors import DevbotError, LeaseLostError, OutageError
 from devbot.core.history import History
@@ -9,22 +11,27 @@ from devbot.pipeline.ticket import Ticket
 _TOLD = ("delivered", "incomplete", "waiting", "failed")
 
 
-def report(ticket: Ticket) -> None:
-    """Link, move and comment. After an outage the outcome stands, and the next run tries again."""
-    journal = ticket.journal
+def report(ticket: Ticket, write: Callable[[], None] | None = None) -> None:
+    """Link, move and comment. After an outage the outcome stands, and the next run tries again.
+
+    A follow-up has its own way to `write`, which is to the pull request.
+    """
+    journal, what = ticket.journal, "pull request" if write else "ticket"
     try:
-        _write(ticket)
+        write() if write else _write(ticket)
     except LeaseLostError:
         raise
     except OutageError as error:
-        text = f"The ticket was not updated: {error.cause} Running devbot again updates it."
+        text = f"The {what} was not updated: {error.cause} Running devbot again updates it."
         journal.record(events.Warned(text=text, until_reported=True))
         return
     except DevbotError as error:
-        journal.record(events.Warned(text=f"The ticket was not updated: {error}"))
+        journal.record(events.Warned(text=f"The {what} was not updated: {error}"))
     except (Exception, SystemExit) as error:
-        text = ticket.policy.registry.explain(error, "the tracker failed")
-        journal.record(events.Warned(text=f"The ticket was not updated: {text}"))
+        text = ticket.policy.registry.explain(
+            error, f"the {'forge' if write else 'tracker'} failed"
+        )
+        journal.record(events.Warned(text=f"The {what} was not updated: {text}"))
     journal.record(events.OutcomeReported())
 
 

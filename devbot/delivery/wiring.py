@@ -30,7 +30,7 @@ def ticket_of(journal: Journal, place: Workplace, toolkit: Toolkit, tracker: Tra
         toolkit.configuration.settings.statuses_of(task.project),
         journal,
         Policy(toolkit.registry, journal, place.env),
-        writable=history.options.tracker_writes,
+        writable=history.options.tracker_writes and not history.follow_up,
     )
 
 
@@ -59,7 +59,7 @@ def wire(
     (output_dir / "inputs").mkdir(parents=True, exist_ok=True)
     content = task_content(
         ticket.task,
-        journal.store.histories(history.started.task_id),
+        journal.store.histories(history.started.task_id, with_follow_ups=True),
         ticket.tracker,
         output_dir / "inputs" / "attachments",
         warn=lambda text: journal.record(Warned(text=text)),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from devbot import agents, forges, steps, trackers
 from devbot.config.configuration import Configuration, Sources
@@ -17,6 +17,7 @@ from devbot.config.workspace import FleetPolicy
 from devbot.core.adapters import AdapterContext, ForgeSpec, TrackerSpec
 from devbot.core.errors import ConfigError, CredentialError, nearest
 from devbot.core.events import Assignment
+from devbot.core.following import FollowableForge
 from devbot.core.forge import Forge, GitLogin
 from devbot.core.remote import Remote
 from devbot.core.secrets import Secrets
@@ -52,6 +53,8 @@ class Workplace:
     secrets: Secrets = field(default_factory=Secrets)
     confirm: Callable[[], None] = _always
     """Raises if this process has lost its task, and so may write nowhere."""
+    base_files: Path | None = None
+    """A copy of the base's files, to read the configuration from in place of the checkout."""
     own_files: tuple[Path, ...] = ()
     """The env files outside devbot's home, and the workspace file."""
     other_envs: tuple[Mapping[str, str], ...] = field(default=(), repr=False)
@@ -127,6 +130,8 @@ class Workplace:
 
     def configuration(self) -> Configuration:
         """Read the checkout's configuration as it is now."""
+        if self.base_files:
+            return Configuration.read(Sources(root=self.base_files, repo=self.root.name))
         return Configuration.read(Sources(root=self.root))
 
     def scrubber(self, registry: Registry) -> Scrubber:
@@ -173,6 +178,25 @@ class Workplace:
             f"Set DEVBOT_FORGE to one of: {', '.join(sorted(registry.forges))}.",
         )
 
+    def followable(self, url: str) -> tuple[FollowableForge, int]:
+        """Build the forge, and read the number from one of its pull requests' addresses."""
+        try:
+            spec = self.forge_in(self.installed)
+        except ConfigError:
+            spec = self.forge_in(self.registry(self.configuration()))
+        if not hasattr(forge := spec.create(self.context()), "pulses"):
+            raise ConfigError(
+                f"The forge '{spec.name}' cannot follow pull requests.",
+                "Its plugin needs the methods of FollowableForge.",
+            )
+        followable = cast(FollowableForge, forge)
+        if (number := followable.number_in(url)) is None:
+            raise ConfigError(
+                f"'{url}' is not a pull request of {self.require_remote().url}.",
+                "Give its whole address, in a checkout of its repository or with --repo NAME.",
+            )
+        return followable, number
+
     def require_remote(self) -> Remote:
         """Return the remote, which the caller cannot do without."""
         if not self.remote:
@@ -215,6 +239,10 @@ class Workplace:
     def afresh(self) -> Self:
         """Return the same place with nothing loaded, fit to hand to another process."""
         return replace(self)
+
+    def with_base(self, branch: str) -> Self:
+        """Return the place for work on another base. A checkout serves for any."""
+        return self
 
     def with_tracker(self, name: str) -> Self:
         """Return the same place, with the tracker chosen."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from devbot.config.configuration import Configuration, Sources
 from devbot.config.settings import SETTINGS_FILE, Settings
@@ -81,7 +81,7 @@ class WorkspacePlace(Workplace):
         self, spec: TrackerSpec, reference: str | None = None, statuses: tuple[str, ...] = ()
     ) -> Tracker:
         """Build a tracker, in its source's environment and never the repository's."""
-        if self.desk:
+        if self.desk and spec.name == self.desk.spec.name:
             return self.desk.tracker(reference, statuses)
         return super().tracker(spec, reference, statuses)
 
@@ -115,6 +115,10 @@ class WorkspacePlace(Workplace):
                 raise
         self._fetch_base()
         return action()
+
+    def with_base(self, branch: str) -> Self:
+        """Return the same place, configured by another branch."""
+        return replace(self, base=branch)
 
     def base_commit(self) -> str:
         """Ask the remote where the base is."""
@@ -154,8 +158,13 @@ class WorkspacePlace(Workplace):
 
     def _export_base(self) -> Path:
         commit = self._fetch_base()
-        part = self.clone.export(commit, only=str(SETTINGS_FILE.parent))
-        with suppress(ConfigError):
-            if not Settings.read(part / SETTINGS_FILE).names_files:
-                return part
-        return self.clone.export(commit)
+        return configuring_files(partial(self.clone.export, commit))
+
+
+def configuring_files(export: Callable[[str | None], Path]) -> Path:
+    """Export only a commit's settings folder, unless the settings name files elsewhere."""
+    part = export(str(SETTINGS_FILE.parent))
+    with suppress(ConfigError):
+        if not Settings.read(part / SETTINGS_FILE).names_files:
+            return part
+    return export(None)

@@ -6,6 +6,7 @@ from devbot.core.history import History
 from devbot.core.text import listed, one_line
 from devbot.fleet.settling import Result, settled
 from devbot.store.ledger import ACTIVE, Entry, Ledger
+from devbot.store.pulls import pull_id
 from devbot.store.store import Store
 
 _BY_HAND = Limits(max_retries=0)
@@ -16,9 +17,9 @@ def record(store: Store, run: History) -> None:
     started, ledger = run.started, Ledger(store.database)
     if not started.assignment or not run.finished:
         return
-    entry = ledger.get(started.ticket_id)
-    if entry and entry.state in ACTIVE:
-        return  # The worker that has it will find the outcome.
+    entry = ledger.get(pull_id(run.follow_up.url) if run.follow_up else started.ticket_id)
+    if (entry and entry.state in ACTIVE) or (run.follow_up and not entry):
+        return  # The worker will find the outcome.
     blank = Entry(
         id=started.ticket_id,
         source=started.assignment.source or "",

@@ -21,6 +21,7 @@ from multiprocessing.connection import Connection
 _IDLE_SECONDS = 30
 _PRELOADED = (
     "devbot.agents.command",
+    "devbot.delivery.following.follow",
     "devbot.fleet.task",
     "devbot.forges.local",
     "devbot.trackers.markdown.tracker",

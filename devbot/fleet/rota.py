@@ -4,7 +4,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from devbot.core.errors import DevbotError, OutageError
 from devbot.core.secrets import Secrets
@@ -25,6 +25,10 @@ class Duty:
     action: Callable[[Secrets], int]
     """Adds the credentials that it uses, and returns how many things it found."""
     setting: str = ""
+    shortest_rest: float = 1
+    """Seconds from one round to one that a webhook brings forward."""
+    when_woken: Callable[[Secrets], int] | None = None
+    """The action of such a round, if it is another."""
 
 
 class Rota:
@@ -33,7 +37,14 @@ class Rota:
     def __init__(self, station: Station) -> None:
         self._station, self._rounds = station, Rounds(station.store.database)
         self._threads: dict[str, threading.Thread] = {}
+        self._woken: set[str] = set()
+        self._started: dict[str, float] = {}
         self.has_failed = False
+
+    def wake(self, name: str) -> None:
+        """Bring a duty's next round forward. One that is under way may have looked already."""
+        self._woken.add(name)
+        self._station.wake.set()
 
     def is_busy(self, name: str) -> bool:
         """Say whether a round is under way on this host."""
@@ -47,12 +58,18 @@ class Rota:
         # A worker that has just started may have been given what a failing job lacked.
         is_untried = duty.name not in self._threads and seen is not None and seen.failures > 0
         is_due = at_once or is_untried or not seen or seen.due_at <= now or seen.setting != setting
-        if not is_due or self.is_busy(duty.name):
+        # However many webhooks come, a service is not hammered, least of all one that is failing.
+        is_rested = now - self._started.get(duty.name, 0) >= duty.shortest_rest
+        is_woken = duty.name in self._woken and is_rested and not (seen and seen.failures)
+        if not (is_due or is_woken) or self.is_busy(duty.name):
             return
         claimed = self._rounds.claim(duty.name, seen, setting=setting, due_at=now + duty.interval)
         if claimed or at_once:
-            failures = seen.failures if seen else 0
-            thread = threading.Thread(target=self._do, args=(duty, failures), daemon=True)
+            action = (duty.name in self._woken and duty.when_woken) or duty.action
+            self._woken.discard(duty.name)
+            self._started[duty.name], failures = now, seen.failures if seen else 0
+            arguments = (replace(duty, action=action), failures)
+            thread = threading.Thread(target=self._do, args=arguments, daemon=True)
             self._threads[duty.name] = thread
             thread.start()
 

@@ -9,7 +9,8 @@ from devbot.core.text import listed
 from devbot.core.tracker import Listing
 
 # The queue orders by one integer below 2**31, so a rank is a priority's band and an age within it.
-# The first band is left free for work that goes before any new ticket.
+# The first band is for follow-ups, which go before any new ticket.
+FOLLOW_UP_RANK = 1
 _BAND = 350_000_000
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _TICK_SECONDS = 10

@@ -32,6 +32,7 @@ class Result(Value):
     is_before_run: bool = False
     needs_person: bool = False
     resets_at: float | None = None
+    look_again_in: float | None = None
 
     @classmethod
     def of_run(cls, run: History) -> Self:
@@ -39,11 +40,11 @@ class Result(Value):
         finished, origin, published = (
             run.finished,
             run.started.origin,
-            run.last(PullRequestPublished),
+            None if run.follow_up else run.last(PullRequestPublished),
         )
         assert finished
         return cls(
-            status="refused" if run.refusal else finished.status,
+            status="refused" if run.refusal and not run.follow_up else finished.status,
             reason=finished.reason,
             run_id=run.started.run_id,
             branch=origin.branch if origin and published else None,
@@ -87,6 +88,8 @@ def settled(entry: Entry, result: Result, limits: Limits, now: float) -> dict[st
         changes["watched_until"] = now + _WATCHED_SECONDS
 
     match result.status:
+        case "unchanged" if result.look_again_in:
+            return changes | {"due_at": now + result.look_again_in}
         case "interrupted":
             return changes | {"state": "ready", "due_at": now}
         case "busy":

@@ -10,7 +10,7 @@ from devbot.core.errors import ConfigError
 from devbot.core.value import Value
 from devbot.store.hosts import Host, Hosts
 from devbot.store.ledger import Entry, Ledger, Load, State
-from devbot.store.rounds import POLL, RECOUNT, Round, Rounds
+from devbot.store.rounds import POLL, WATCH, Round, Rounds
 from devbot.store.store import Store
 from devbot.trackers.schedule import PREFIX
 
@@ -44,7 +44,6 @@ class RepoStatus(Value):
     queued: int
     held: int
     open_prs: int
-    """As last seen. The forge is asked only when a ticket could be held back."""
     max_open_prs: int
     error: str | None
     """Why the forge could not be asked."""
@@ -113,7 +112,7 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
                 held=counts[repo.name, "held"],
                 open_prs=loads[repo.name].open_prs if repo.name in loads else 0,
                 max_open_prs=workspace.max_open_prs(repo),
-                error=_round(repo.name, RECOUNT, rounds).error,
+                error=_round(repo.name, WATCH, rounds).error,
             )
             for repo in workspace.repos
         ),

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 
@@ -12,7 +13,7 @@ import psutil
 from devbot.core.errors import ConfigError
 from devbot.core.text import one_line
 from devbot.delivery.cancelling import can_go_on
-from devbot.delivery.deliver import Order
+from devbot.delivery.order import Order
 from devbot.fleet.log import log
 from devbot.fleet.nursery import Nursery
 from devbot.fleet.settling import Result, settled
@@ -20,7 +21,8 @@ from devbot.fleet.station import Station
 from devbot.fleet.task import Job, Note
 from devbot.process.tree import end_tagged
 from devbot.store.hosts import Hosts
-from devbot.store.ledger import ACTIVE, Entry
+from devbot.store.ledger import ACTIVE, FOLLOW_UP, Entry
+from devbot.store.pulls import Pulls
 from devbot.store.spending import spent_on
 from devbot.trackers.schedule import PREFIX
 
@@ -102,7 +104,9 @@ class Supervisor:
             ledger.update(entry, state="ready", reason=reason, due_at=until)
             return None
 
-        is_under_way = entry.run_id and can_go_on(station.store.history(entry.run_id))
+        is_under_way = entry.source == FOLLOW_UP or (
+            entry.run_id and can_go_on(station.store.history(entry.run_id))
+        )
         is_new = entry.state == "queued" and not entry.pr_open and not is_under_way
         if not is_under_way and entry.state == "queued" and self._is_over_budget(entry):
             return None
@@ -130,12 +134,13 @@ class Supervisor:
         return True
 
     def _run(self, entry: Entry) -> tuple[Entry, Result]:
+        job = self._job(entry)
         with self._lock:
             pipe = None if self._is_stopping else self._nursery.spawn()
             if pipe:
                 self._running[pipe] = None
                 with suppress(OSError):
-                    pipe.send(self._job(entry))
+                    pipe.send(job)
         if not pipe:
             return entry, Result(status="interrupted")
 
@@ -167,7 +172,19 @@ class Supervisor:
         source = workspace.source(entry.source)
         seconds = (source and source.poll_interval) or workspace.defaults.poll_interval
         order = Order(entry.reference, options, host=self._station.id, watch_seconds=seconds)
-        return Job(order, setup.premises, entry.repo or "", entry.source)
+        job = Job(order, setup.premises, entry.repo or "", entry.source)
+        return self._following(entry, job) if entry.source == FOLLOW_UP else job
+
+    def _following(self, entry: Entry, job: Job) -> Job:
+        """Aim a job at a pull request, and at the ticket and the source that it came from."""
+        store, pull = self._station.store, Pulls(self._station.store.database).get(entry.id)
+        assert pull
+        started = store.history(pull.run_id).started
+        options = job.order.options.model_copy(update={"create_pr": True})
+        order = replace(
+            job.order, reference=started.reference, options=options, pull_request=pull.url
+        )
+        return replace(job, order=order, source=job.premises.source_of(started))
 
     def _note(self, entry: Entry, note: Note) -> Entry:
         log(note.event, note.level, task=entry.key, repo=entry.repo, run=note.run_id, **note.fields)
@@ -181,7 +198,7 @@ class Supervisor:
         changes = settled(entry, result, self._station.workspace.limits, now)
         if ledger.update(entry, **changes):
             log(
-                "run.finished",
+                "run.finished" if result.run_id or entry.source != FOLLOW_UP else "follow_up.idle",
                 _LEVELS.get(result.status, logging.INFO),
                 task=entry.key,
                 repo=entry.repo,

@@ -16,8 +16,9 @@ from devbot.core.secrets import Secrets
 from devbot.delivery.batch import stop_on_signals
 from devbot.delivery.confinement import require_sandbox_or_waiver
 from devbot.delivery.decision import Decision
-from devbot.delivery.deliver import Order, carry_out
+from devbot.delivery.deliver import carry_out
 from devbot.delivery.holding import interrupt_work
+from devbot.delivery.order import Order, Rest
 from devbot.delivery.premises import Premises
 from devbot.fleet.settling import Result
 
@@ -29,7 +30,7 @@ class Job:
     order: Order
     premises: Premises
     repo: str
-    source: str
+    source: str | None
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def _result_of(job: Job, relay: "_Relay") -> Result:
         # Plugins and the libraries that they use may read the process's own variables.
         os.environ.clear()
         os.environ.update(place.env)
-        return Result.of_run(carry_out(job.order, place, relay))
+        if isinstance(done := carry_out(job.order, place, relay), Rest):
+            return Result(status="unchanged", reason=done.reason, look_again_in=done.look_again_in)
+        return Result.of_run(done)
     except DevbotError as error:
         return Result.of_error(error, secrets)
     except KeyboardInterrupt:

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from devbot.config.scrubbing import Scrubber
 from devbot.config.workspace import Source
 from devbot.core.errors import ConfigError, DevbotError
+from devbot.core.remote import Remote
 from devbot.core.secrets import Secrets
 from devbot.delivery.batch import stop_on_signals
 from devbot.delivery.workplace import short_hash
@@ -23,15 +24,18 @@ from devbot.fleet.log import log
 from devbot.fleet.membership import Membership
 from devbot.fleet.nursery import Nursery
 from devbot.fleet.polling import Poll
-from devbot.fleet.pressure import is_worth_recounting, recount, release_held
+from devbot.fleet.pressure import release_held
 from devbot.fleet.queue import Queue
 from devbot.fleet.rota import Duty, Rota
 from devbot.fleet.schedules import keep_schedule
 from devbot.fleet.station import Setup, Station
 from devbot.fleet.supervisor import Supervisor
 from devbot.fleet.sweeping import sweep
-from devbot.store.ledger import ACTIVE
-from devbot.store.rounds import POLL, RECOUNT, Rounds
+from devbot.fleet.watching import Watch
+from devbot.fleet.webhooks import SECRET_VARIABLE, Nudge, listen
+from devbot.store.ledger import ACTIVE, FOLLOW_UP
+from devbot.store.pulls import Pulls
+from devbot.store.rounds import POLL, WATCH, Rounds
 from devbot.store.store import Store
 from devbot.trackers.schedule import PREFIX
 
@@ -42,10 +46,21 @@ _SHORTEST_TICK_SECONDS = 0.1
 _HOUSEKEEPING_SECONDS = 3600
 _STOP_SECONDS = 20
 _SENT_AT_ONCE = 40
+_SEARCH_REST_SECONDS = 5  # GitHub allows 30 searches a minute.
 
 
-def work(load: Callable[[], Setup], nursery: Nursery, secrets: Secrets, *, once: bool) -> Exit:
-    """Be a worker until a signal, or with `once` until all that one poll finds is done."""
+def work(
+    load: Callable[[], Setup],
+    nursery: Nursery,
+    secrets: Secrets,
+    *,
+    once: bool,
+    address: str | None = None,
+) -> Exit:
+    """Be a worker until a signal, or with `once` until all that one poll finds is done.
+
+    With an `address`, webhooks bring polls forward.
+    """
     setup = load()
     home = setup.premises.home
     home.create()
@@ -61,14 +76,20 @@ def work(load: Callable[[], Setup], nursery: Nursery, secrets: Secrets, *, once:
         ) from None
     with lock:
         station = Station(token_hex(6), Store(home.database), secrets, load, setup)
-        return Worker(station, nursery, once).run()
+        worker = Worker(station, nursery, once, stays_warm=address is not None)
+        if address is not None:
+            url = listen(address, setup.premises.env.get(SECRET_VARIABLE), worker.nudge)
+            log("webhook.listening", url=url)
+        return worker.run()
 
 
 class Worker:
     """One host's part in the fleet."""
 
-    def __init__(self, station: Station, nursery: Nursery, once: bool) -> None:
+    def __init__(self, station: Station, nursery: Nursery, once: bool, stays_warm: bool) -> None:
         self._station, self._nursery, self._once = station, nursery, once
+        self._stays_warm = stays_warm
+        self._watches: dict[str, Watch] = {}
         self._supervisor = Supervisor(station, nursery)
         self._membership, self._rota = Membership(station, self._expelled), Rota(station)
         self._endings: SimpleQueue[Exit] = SimpleQueue()
@@ -103,6 +124,21 @@ class Worker:
         leaving.join(5)
         log("worker.stopped", logging.WARNING if ending == "expelled" else logging.INFO, why=ending)
         return ending
+
+    def nudge(self, nudge: Nudge) -> None:
+        """Bring forward the polls that a webhook may have news for."""
+        workspace = self._station.workspace
+        repos = {
+            repo.name
+            for repo in workspace.repos
+            if nudge.repository and _path_of(repo.remote).endswith(f"/{nudge.repository}")
+        }
+        log("webhook.received", logging.DEBUG, repos=sorted(repos))
+        for name in repos:
+            self._rota.wake(f"{WATCH}{name}")
+        for source in workspace.sources if not nudge.is_about_code else []:
+            if not repos or not source.repo or workspace.repo(source.repo).name in repos:
+                self._rota.wake(f"{POLL}{source.name}")
 
     def _expelled(self) -> None:
         self._endings.put("expelled")
@@ -140,20 +176,16 @@ class Worker:
             if station.id not in queue.holders():
                 return "poll-failed" if self._rota.has_failed else "done"
             station.wake.set()
-        self._supervisor.rest()
+        # A webhook is answered sooner if the imports that a task needs are kept in memory.
+        self._nursery.warm_up() if self._stays_warm else self._supervisor.rest()
         return None
 
     def _start_rounds(self, now: float) -> None:
         station, workspace = self._station, self._station.workspace
         rounds, loads = Rounds(station.store.database).all(), station.ledger.loads()
         duties = [self._polling(source) for source in workspace.sources]
-        interval = workspace.defaults.poll_interval
-        duties += [
-            Duty(f"{RECOUNT}{repo.name}", interval, partial(recount, station, repo.name))
-            for repo in workspace.repos
-            if repo.name in loads
-            and is_worth_recounting(loads[repo.name], workspace.max_open_prs(repo))
-        ]
+        watched = Pulls(station.store.database).watched_repos()
+        duties += [self._watching(repo.name) for repo in workspace.repos if repo.name in watched]
         for duty in duties:
             if not (self._once and duty.name in self._polled):
                 self._polled.add(duty.name)
@@ -170,8 +202,24 @@ class Worker:
         interval = source.poll_interval or station.workspace.defaults.poll_interval
         setting = short_hash(source.model_dump_json())
         return Duty(
-            f"{POLL}{source.name}", interval, lambda it: Poll(station, source, it).run(), setting
+            f"{POLL}{source.name}",
+            interval,
+            lambda secrets: Poll(station, source, secrets).run(),
+            setting,
+            _SEARCH_REST_SECONDS,
         )
+
+    def _watching(self, repo: str) -> Duty:
+        def look(secrets: Secrets, is_woken: bool = False) -> int:
+            # One that fails is made anew, since it may have been given a credential by now.
+            watch = self._watches.pop(repo, None)
+            watch = watch if watch and not watch.is_outdated else Watch(self._station, repo)
+            count = watch.look(secrets, is_woken=is_woken or self._once)
+            self._watches[repo] = watch
+            return count
+
+        interval = self._station.workspace.defaults.poll_interval
+        return Duty(f"{WATCH}{repo}", interval, look, when_woken=partial(look, is_woken=True))
 
     def _send_due(self, queue: Queue) -> None:
         """Queue what is due. The ledger is told first, so that a crash here loses nothing."""
@@ -191,7 +239,7 @@ class Worker:
     def _reconsider(self, now: float) -> None:
         """After a start or an edit, try what another agent or another setting may have mended."""
         station, ledger = self._station, self._station.ledger
-        known = {each.name for each in station.workspace.sources}
+        known = {FOLLOW_UP, *(each.name for each in station.workspace.sources)}
         known |= {f"{PREFIX}{each.id}" for each in station.workspace.schedules}
         for entry in ledger.unsettled():
             if entry.source not in known and not entry.run_id and entry.state != "running":
@@ -217,6 +265,10 @@ class Worker:
         if not self._housekeeper.is_alive():
             self._housekeeper = threading.Thread(target=keep, daemon=True)
             self._housekeeper.start()
+
+
+def _path_of(remote: str) -> str:
+    return f"/{Remote.parse(remote).repository}".casefold()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A workspace repository's bare clone. It holds nothing that cannot be fetched again."""
 
-import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from filelock import FileLock
 
 from devbot.core import limits
 from devbot.git.command import Git, unlocated
+from devbot.git.export import write_out
 from devbot.git.repository import Repository
 from devbot.process.files import delete
 
@@ -56,7 +56,7 @@ class Clone:
         with self._lock():
             if not target.exists():
                 target.parent.mkdir(exist_ok=True)
-                self._write_out(commit, only, target)
+                write_out(self.repository, commit, only, target)
             target.touch()
         return target
 
@@ -69,19 +69,6 @@ class Clone:
         if self._is_repository():
             as_usual = ("-c", "gc.auto=6700", "-c", "gc.autoDetach=false")
             self.repository.git.with_options(*as_usual)("gc", "--auto", "--quiet")
-
-    def _write_out(self, commit: str, only: str | None, target: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            (files := Path(scratch, "files")).mkdir()
-            # Configuration is never in LFS, and the rest need not be downloaded to read it.
-            env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_LFS_SKIP_SMUDGE": "1"}
-            git = self.repository.git.with_env(env).with_options(f"--work-tree={files}")
-            entry = git("ls-tree", commit, "--", only) if only else None
-            if entry and entry.startswith("040000"):
-                git("read-tree", "-u", f"--prefix={only}/", f"{commit}:{only}")
-            elif entry != "":  # A link may lead anywhere in the tree.
-                git("read-tree", "--reset", "-u", commit)
-            files.rename(target)
 
     def _is_made(self) -> bool:
         return self._query("config", "--local", "remote.origin.url") == self.url

@@ -33,10 +33,10 @@ class Committer:
                 return ended
         return Exit(code=0)
 
-    def merge(self, commit: str) -> Exit:
+    def merge(self, commit: str, message: str | None = None) -> Exit:
         """Take in commits that someone else pushed. On a conflict, nothing changes."""
         before, branch = self.worktree.snapshot(), self.worktree.origin.branch
-        message = f"Merge new commits on {branch}"
+        message = message or f"Merge new commits on {branch}"
         ended = self.hooks.git("merge", "--quiet", "--no-ff", "--no-edit", "-m", message, commit)
         if not ended.ok:
             self.worktree.restore(before)

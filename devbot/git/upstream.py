@@ -112,7 +112,7 @@ class Upstream:
 
     def fetch(self, branch: str, expected: str | None = None) -> str:
         """Fetch a branch to a ref of devbot's own, so that the user's view of the remote stays."""
-        ours = f"refs/devbot/{sha256(os.fsencode(branch)).hexdigest()[:16]}"
+        ours = _our_ref(branch)
         if expected and self.repository.git.maybe("rev-parse", f"{ours}^{{commit}}") == expected:
             return expected
         flags = ["--quiet", "--no-prune", "--no-write-fetch-head", "--refmap="]
@@ -124,6 +124,10 @@ class Upstream:
                 *("--", self.name, f"+refs/heads/{branch}:{ours}"),
             )
             return self.repository.git("rev-parse", ours)
+
+    def forget(self, branch: str) -> None:
+        """Remove the ref that a branch was fetched to."""
+        self.repository.git.maybe("update-ref", "-d", _our_ref(branch))
 
     def obtain(self, commit: str, branch: str) -> None:
         """Fetch a commit that is missing, from the branch that it was on or else by its name."""
@@ -182,3 +186,7 @@ class Upstream:
         if ended.returncode:
             raise GitError(f"Cannot {doing} {self.remote.url}:\n{complaint(ended)}", _ACCESS)
         return os.fsdecode(ended.stdout)
+
+
+def _our_ref(branch: str) -> str:
+    return f"refs/devbot/{sha256(os.fsencode(branch)).hexdigest()[:16]}"

@@ -15,7 +15,7 @@ _SPENDING: tuple[Measure, ...] = ("usd", "tokens")
 
 def left_of(run: Run, measure: Measure) -> float | None:
     """Return what the attempt may still use, or None where there is no cap."""
-    if not (cap := _cap(run, measure)):
+    if not (cap := _share(run, measure) or _cap(run, measure)):
         return None
     attempt = run.history.attempt
     if measure == "minutes":
@@ -48,6 +48,8 @@ def check_spending(run: Run) -> None:
 
 def halt_at(run: Run, measure: Measure) -> NoReturn:
     """End the run, with its work kept, for want of budget."""
+    if _share(run, measure):
+        raise Conclusion(Halt("The pull request's rounds used up their budget (followUp.usd)."))
     raise Conclusion(Halt(f"The run used up its budget of {_named(run, measure)}."))
 
 
@@ -67,6 +69,13 @@ def caps_not_held(run: Run) -> list[str]:
 def _cap(run: Run, measure: Measure) -> float | None:
     flag = run.options.budget_usd if measure == "usd" else None
     return flag or getattr(run.settings.budget, measure)
+
+
+def _share(run: Run, measure: Measure) -> float | None:
+    """Return what a round's pull request has left, if that is less than the run's own cap."""
+    follow_up = run.history.follow_up
+    left = follow_up.budget_usd if follow_up and measure == "usd" else None
+    return left if left and left < (_cap(run, measure) or math.inf) else None
 
 
 def _named(run: Run, measure: Measure) -> str:

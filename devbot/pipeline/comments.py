@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, Self
 
 from devbot.core.events import CommentWritten
+from devbot.core.forge import Forge, PullRequest
 from devbot.core.markup import marked, topic_of
 from devbot.core.tracker import Comment
 from devbot.services.retry import patiently
@@ -19,6 +21,16 @@ class Conversation:
     read: Callable[[], Sequence[Comment]]
     add: Callable[[str], str]
     edit: Callable[[str, str], None]
+
+    @classmethod
+    def of(cls, forge: Forge, pull_request: PullRequest) -> Self:
+        """Return a pull request's."""
+        return cls(
+            "pull_request",
+            read=partial(forge.comments, pull_request),
+            add=partial(forge.add_comment, pull_request),
+            edit=partial(forge.edit_comment, pull_request),
+        )
 
     def keep(self, topic: str, markdown: str, journal: Journal) -> None:
         """Post the topic's comment, or edit it. It looks first, so it is safe to repeat."""

@@ -12,6 +12,7 @@ from devbot.config.configuration import Configuration
 from devbot.config.files import read_text
 from devbot.config.model import validated
 from devbot.core.errors import ConfigError, nearest
+from devbot.core.follow_up import FollowUp
 from devbot.core.history import CLARITY
 from devbot.core.tracker import Task
 from devbot.pipeline.importing import blame, described
@@ -20,7 +21,7 @@ from devbot.pipeline.registry import Registry
 from devbot.pipeline.step import Gate, Site, Step
 from devbot.prompts import Prompts
 
-REPAIR = "__repair"
+REPAIR, MERGE_BASE, FOLLOW_UP = "__repair", "__merge-base", "__follow-up"
 BRANCH_UPLOADER = "branch"
 """The one uploader that is no plugin, since it pushes as the run itself does."""
 DEFAULT_STEPS = ("implement", "commit", "auto-review", "finalize")
@@ -31,7 +32,8 @@ class Pipeline:
     """Steps with their options, in order. The first is always the clarity check."""
 
     steps: Sequence[Step]
-    repair: type[Step]
+    private: Mapping[str, type[Step]]
+    """The steps that no list names, by name."""
     from_plugins: frozenset[str] = frozenset()
     """The ids of the steps that are not built in."""
     prompts: Prompts = field(default_factory=Prompts)
@@ -50,10 +52,23 @@ class Pipeline:
         return [step for step in self.steps if isinstance(step, Gate)]
 
     def step(self, step_id: str) -> Step:
-        """Return a step, which may be a private repair."""
-        if step_id.startswith(REPAIR):
-            return self.repair(id=step_id)
+        """Return a step, which may be a private one."""
+        if step_id.startswith("__"):
+            return self.private[REPAIR if step_id.startswith(REPAIR) else step_id](id=step_id)
         return self.steps[self.ids.index(step_id)]
+
+    def agenda(self, follow_up: FollowUp | None) -> tuple[str, ...]:
+        """Return a run's steps. A round takes the place of `implement`, and of all before it."""
+        if not follow_up:
+            return self.ids
+        merging = [MERGE_BASE] if follow_up.has_conflicts else []
+        editing = [FOLLOW_UP] if follow_up.requests or follow_up.failures else []
+        return (*merging, *editing, *self.after_implement)
+
+    @property
+    def after_implement(self) -> tuple[str, ...]:
+        """The ids of the steps that take the work from there."""
+        return self.ids[self.ids.index(self.id_of("implement")) + 1 :]
 
     def id_of(self, name: str) -> str:
         """Return the id of a step that appears once."""
@@ -93,7 +108,7 @@ def resolve(configuration: Configuration, registry: Registry) -> Pipeline:
         )
     return Pipeline(
         steps,
-        repair=registry.steps[REPAIR],
+        private={name: step for name, step in registry.steps.items() if name.startswith("__")},
         from_plugins=frozenset(step.id for step in steps if registry.place_of(type(step))),
         prompts=_prompts(configuration),
         doubts=site.doubts,

@@ -6,8 +6,10 @@ from devbot.steps.check import Check
 from devbot.steps.clarity import Clarity
 from devbot.steps.commit import Commit
 from devbot.steps.finalize import Finalize
+from devbot.steps.follow_up import FollowUpStep
 from devbot.steps.guard import Guard
 from devbot.steps.implement import Implement
+from devbot.steps.merge_base import MergeBase
 from devbot.steps.prove import Prove
 from devbot.steps.repair import Repair
 from devbot.steps.run import RunCommand
@@ -29,4 +31,6 @@ def devbot_steps() -> list[type[Step]]:
         RunCommand,
         Finalize,
         Repair,
+        MergeBase,
+        FollowUpStep,
     ]

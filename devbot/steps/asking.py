@@ -20,7 +20,9 @@ def prompt_for(ctx: Context, name: str, /, **values: Any) -> str:
 
 
 def ask_for_edits(
-    ctx: Context, purpose: Literal["implement", "repair", "hook-fix"], **values: Any
+    ctx: Context,
+    purpose: Literal["implement", "repair", "hook-fix", "follow-up", "conflict"],
+    **values: Any,
 ) -> str:
     """Have the agent edit, and return its answer. If it ends with questions, the run waits."""
     answer = ctx.calls.call(purpose, prompt_for(ctx, purpose.replace("-", "_"), **values))

@@ -17,5 +17,11 @@ class Commit(Step):
 
         if not has_changes(ctx, ctx.run.history.checkpoint):
             committer_for(ctx).recover_side_work()
-        commit_work(ctx)
+        commit_work(ctx, _title_of_round(ctx))
         return None if has_changes(ctx) else nothing_changed(ctx)
+
+
+def _title_of_round(ctx: Context) -> str | None:
+    if not (follow_up := ctx.run.history.follow_up):
+        return None
+    return "Address the review" if follow_up.requests else "Fix the failed checks"

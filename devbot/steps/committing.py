@@ -7,12 +7,13 @@ from typing import NoReturn, Protocol, runtime_checkable
 from devbot.api import Context, Exit, Halt
 from devbot.core import limits
 from devbot.core.answers import json_objects
-from devbot.core.events import PrePushPassed
+from devbot.core.events import PrePushPassed, StepFinished
 from devbot.core.markup import defuse
 from devbot.core.text import listed, one_line
 from devbot.core.work import Snapshot
 from devbot.git.commits import Committer
 from devbot.git.hooks import Hooks
+from devbot.pipeline.definition import MERGE_BASE
 from devbot.pipeline.results import Conclusion
 from devbot.steps.asking import ask_for_edits
 from devbot.steps.failures import how_it_failed
@@ -123,13 +124,17 @@ def has_changes(ctx: Context, work: Snapshot | None = None) -> bool:
     if not ctx.enable_git:
         return bool(ctx.changes())
     worktree = ctx.run.worktree
-    return (work or worktree.snapshot()).tree != worktree.start_tree
+    steps = ctx.run.history.all(StepFinished)
+    # A merge that is resolved in the branch's favour changes no file, and must still be pushed.
+    has_merged = any(each.step == MERGE_BASE and each.result == "continue" for each in steps)
+    return has_merged or (work or worktree.snapshot()).tree != worktree.start_tree
 
 
 def nothing_changed(ctx: Context) -> Halt:
     """End a run whose agent made no change, with its own explanation."""
     reason = f"The agent changed nothing.\n\n{ctx.implementation_summary}".strip()
-    return Halt(reason, kind="unchanged" if ctx.task.occurrence else "incomplete")
+    may_be_right = ctx.task.occurrence or ctx.run.history.follow_up
+    return Halt(reason, kind="unchanged" if may_be_right else "incomplete")
 
 
 def _validated(ctx: Context) -> set[str]:

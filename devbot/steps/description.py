@@ -15,12 +15,18 @@ _SUMMARY_HEADING = re.compile(r"summary|descri|what|change|overview", re.IGNOREC
 _HTML_COMMENT = re.compile(r"<!--.*?-->\n?", re.DOTALL)
 
 _END = "<!-- devbot:end -->"
+_CHECKS = "### Checks on "
 _MOST_WARNINGS = 20
 
 
 def task_marker(ticket_id: str) -> str:
     """Return the line that opens devbot's part, by which a pull request is known as a task's."""
     return f"<!-- devbot:task {ticket_id} -->"
+
+
+def is_devbots(body: str) -> bool:
+    """Say whether a description has devbot's part in it."""
+    return re.search(task_marker("[0-9a-f]+"), body) is not None
 
 
 def template_of(ctx: Context) -> str | None:
@@ -45,7 +51,10 @@ def description(ctx: Context, limit: int, existing: str | None = None) -> str:
     before, _, rest = existing.partition(begin)
     after = rest.partition(_END)[2]
     origin: Origin = ctx.run.worktree.origin
-    if origin.is_continued:
+    if ctx.run.history.follow_up:
+        # A round tells its own story in replies, and the ticket may be known only from here.
+        account = rest.partition(_END)[0].rpartition(_CHECKS)[0].lstrip() + _checks(ctx)
+    elif origin.is_continued:
         latest = fitted(summary, room - len(before) - len(after))
         account = f"### Latest change\n\n{latest}\n\n{account}"
     return "\n\n".join([before.rstrip(), begin, account, _END]).lstrip() + after
@@ -68,8 +77,12 @@ def _in_template(summary: str, template: str | None, room: int) -> str:
 
 
 def _account(ctx: Context) -> str:
+    return "\n\n".join(["---", ctx.run.secrets.redact(_ticket_line(ctx)), _checks(ctx)])
+
+
+def _checks(ctx: Context) -> str:
     commit = ctx.run.worktree.settled
-    parts = ["---", _ticket_line(ctx), f"### Checks on {commit[:10]}"]
+    parts = [f"{_CHECKS}{commit[:10]}"]
 
     judging = [s for s in ctx.run.pipeline.steps if isinstance(s, Gate) or s.name == "auto-review"]
     rows = [f"| {inline(s.id)} | {_result(ctx, s)} | {inline(s.about(), 150)} |" for s in judging]

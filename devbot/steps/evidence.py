@@ -47,12 +47,8 @@ def publish_evidence(ctx: Context, forge: Forge, pull_request: PullRequest) -> N
         return
     body = _Comment(ctx, forge.max_body_length - _ROOM_FOR_MARKER).markdown(selections)
     if ctx.run.policy.allows("comment", on="pull_request", body=body):
-        Conversation(
-            "pull_request",
-            read=partial(forge.comments, pull_request),
-            add=partial(forge.add_comment, pull_request),
-            edit=partial(forge.edit_comment, pull_request),
-        ).keep(f"artifacts/{pull_request.number}", body, ctx.run.journal)
+        topic = f"evidence/{pull_request.number}"
+        Conversation.of(forge, pull_request).keep(topic, body, ctx.run.journal)
 
 
 class _Comment:

@@ -120,6 +120,10 @@ def _take_in_new_commits(ctx: Context, upstream: Upstream) -> str | None:
     worktree = ctx.run.worktree
     branch = worktree.origin.branch
     tip = upstream.tip(branch)
+    start = worktree.origin.start_commit
+    if tip and worktree.origin.is_continued and not worktree.git.is_ancestor(start, tip):
+        # A merge would bring back the commits that they took out.
+        raise Conclusion(Halt(f"Someone rewrote {branch} during the run, so nothing was pushed."))
     if tip and not worktree.git.is_ancestor(tip, worktree.settled):
         _merge(ctx, tip, f"Someone pushed to {branch}")
         ctx.warn(f"Commits that were pushed to {branch} during the run were merged in.")

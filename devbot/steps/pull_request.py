@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from devbot.api import Context, DevbotError, Forge, NewPullRequest, OutageError, PullRequest
 from devbot.core.errors import LeaseLostError
 from devbot.core.events import PullRequestPublished
+from devbot.core.following import FollowableForge
 from devbot.core.text import one_line
 from devbot.services.retry import patiently
 from devbot.steps.committing import commit_message
@@ -53,6 +55,8 @@ def publish_pull_request(ctx: Context) -> None:
 
 
 def _found_or_opened(ctx: Context, forge: Forge, request: NewPullRequest) -> PullRequest:
+    if follow_up := ctx.run.history.follow_up:
+        return cast(FollowableForge, forge).pull_request(follow_up.number)
     found = forge.find_pull_request(request.branch)
     ours = {published.number for published in ctx.run.history.all(PullRequestPublished)}
     if found and (found.state == "open" or found.number in ours):

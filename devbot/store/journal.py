@@ -42,7 +42,7 @@ class Journal:
 
     def written_for_task(self) -> list[CommentWritten]:
         """Return the comments that any of the task's runs wrote."""
-        runs = self.store.histories(self.history.started.task_id)
+        runs = self.store.histories(self.history.started.task_id, with_follow_ups=True)
         return [written for run in runs for written in run.all(CommentWritten)]
 
     def record(self, *events: Event) -> None:

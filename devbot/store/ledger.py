@@ -15,10 +15,14 @@ from devbot.store.schema import hosts, tickets
 State = Literal["unrouted", "blocked", "ready", "held", "queued", "running", "refused"] | Status
 """Where a ticket stands before or during a run, or else its last outcome."""
 
+FOLLOW_UP = "(follow-up)"
+"""The source of an entry that stands for a pull request, and not for a ticket."""
+
 ACTIVE = ("queued", "running")
 UNBEGUN = ("unrouted", "blocked", "ready", "held", "queued", "refused")
 
 _IDS_AT_ONCE = 500
+_IS_TICKET = tickets.c.source != FOLLOW_UP
 
 
 class Entry(Value):
@@ -93,7 +97,7 @@ class Ledger:
 
     def named(self, key: str) -> list[Entry]:
         """Return the entries with this key, in any letter case."""
-        return self._where(sa.func.lower(tickets.c.key) == sa.func.lower(key))
+        return self._where(_IS_TICKET, sa.func.lower(tickets.c.key) == sa.func.lower(key))
 
     def in_states(
         self, states: Collection[str], repo: str | None = None, limit: int | None = None
@@ -123,15 +127,17 @@ class Ledger:
         is_unsent = sa.and_(tickets.c.state == "queued", ~tickets.c.sent)
         return self._where(self._is_due | is_unsent, limit=limit)
 
-    def with_open_pr(self, repo: str) -> list[Entry]:
-        """Return the entries whose pull request was open when it was last seen."""
-        return self._where(tickets.c.pr_open, tickets.c.repo == repo)
+    def note_ended(self, pr_url: str) -> None:
+        """Stop counting a pull request as open, whatever its ticket is doing."""
+        self.database.change(
+            tickets.update().where(tickets.c.pr_url == pr_url).values(pr_open=False)
+        )
 
     def loads(self) -> dict[str, Load]:
         """Count each repository's open pull requests, and the tickets that may add to them."""
         keys = (tickets.c.repo, tickets.c.pr_open, tickets.c.state)
         is_coming = tickets.c.state.in_(["ready", "held", *ACTIVE]) | tickets.c.due_at.is_not(None)
-        query = sa.select(*keys, sa.func.count()).where(tickets.c.pr_open | is_coming)
+        query = sa.select(*keys, sa.func.count()).where(_IS_TICKET, tickets.c.pr_open | is_coming)
         opened, coming = Counter[str](), dict[str, Counter[str]]()
         for repo, pr_open, state, count in self.database.rows(query.group_by(*keys)):
             opened[repo] += count if pr_open else 0
@@ -166,7 +172,10 @@ class Ledger:
         will_resume = tickets.c.state.in_(["failed", "deferred"]) & tickets.c.due_at.is_not(None)
         is_promised = (tickets.c.state == "running") | will_resume
         promised = sa.select(sa.func.count()).where(
-            tickets.c.repo == entry.repo, tickets.c.id != entry.id, tickets.c.pr_open | is_promised
+            _IS_TICKET,
+            tickets.c.repo == entry.repo,
+            tickets.c.id != entry.id,
+            tickets.c.pr_open | is_promised,
         )
         changes = {"state": "running", "reason": None}
 

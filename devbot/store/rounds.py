@@ -9,8 +9,8 @@ from devbot.core.value import Value
 from devbot.store.database import Database
 from devbot.store.schema import rounds
 
-POLL, RECOUNT = "source:", "repo:"
-"""These start the names of a source's poll, and of a repository's count of open pull requests."""
+POLL, WATCH = "source:", "repo:"
+"""These start the names of a source's poll, and of the watch on a repository's pull requests."""
 
 
 class Round(Value):

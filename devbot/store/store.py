@@ -79,9 +79,10 @@ class Store:
         end = self.database.rows(runs.select().where(runs.c.id == run_id))[0]
         return end.last_seq, end.last_hash
 
-    def histories(self, task_id: str) -> list[History]:
-        """Read every run of a task, oldest first."""
-        return [self.history(run_id) for run_id in reversed(self.run_ids(task_id=task_id))]
+    def histories(self, task_id: str, *, with_follow_ups: bool = False) -> list[History]:
+        """Read a task's runs, oldest first."""
+        every = map(self.history, reversed(self.run_ids(task_id=task_id)))
+        return [run for run in every if with_follow_ups or not run.follow_up]
 
     def run_ids(self, *, task_id: str | None = None, limit: int | None = None) -> list[str]:
         """List runs, newest first."""

@@ -30,6 +30,8 @@ _DEFAULTS = {
     "clarity": """echo '{"implementable": true}'""",
     "implement": "echo done >> feature.txt; echo 'Added feature.txt.'",
     "repair": "echo repaired >> repair.txt; echo Repaired.",
+    "follow-up": "echo followed >> follow-up.txt; echo Followed up.",
+    "conflict": "echo Left as it was.",
     "hook-fix": "echo Tried.",
     "verify": f"echo '{verdict()}'",
     "review": f"echo '{verdict()}'",

@@ -7,6 +7,8 @@ import time
 import tomlkit
 
 from devbot.store.ledger import Ledger
+from devbot.store.pulls import Pull
+from devbot.store.schema import pull_requests
 from devbot.store.store import Store
 from tests.forking import TIMEOUT_SECONDS
 
@@ -98,8 +100,8 @@ class Fleet:
         assert ended.code == code, ended.stdout + ended.stderr
         return _events(ended.stdout)
 
-    def start(self):
-        self.worker = self.project.start("worker", "--json", "-v")
+    def start(self, *flags):
+        self.worker = self.project.start("worker", "--json", "-v", *flags)
         return self.worker
 
     def log(self, event, **fields):
@@ -120,6 +122,10 @@ class Fleet:
     def entry(self, key):
         with Store(self.home / "devbot.db") as store:
             return next(iter(Ledger(store.database).named(key)), None)
+
+    def pulls(self):
+        with Store(self.home / "devbot.db") as store:
+            return [Pull(**row._asdict()) for row in store.database.rows(pull_requests.select())]
 
     def let_time_pass(self, key):
         with Store(self.home / "devbot.db") as store:

@@ -136,7 +136,7 @@ def test_each_presentation_and_links_between_artifacts(project):
         "<details><summary><b>Of <code>make</code></b></summary>",
         "*Empty.*",
         "</details>",
-        "`devbot:artifacts/1`",
+        "`devbot:evidence/1`",
     ]
 
 
@@ -156,7 +156,7 @@ def test_text_stays_inside_its_section(project):
     page = page_of(comment_of(project))
     structure = re.findall(r"</?details>|</?summary>|<h1>|<h4>|<!--", page)
     assert structure == ["<details>", "<summary>", "</summary>", "</details>"] * 3 + ["<h4>"]
-    assert page.endswith("<p>The end.</p>\n<p><code>devbot:artifacts/1</code></p>\n")
+    assert page.endswith("<p>The end.</p>\n<p><code>devbot:evidence/1</code></p>\n")
     assert "\n\\$$\n\n> \\$$\n" in comment_of(project)
     prose = re.sub("(?s)<pre>.*?</pre>", "", page)
     assert "@maintainer" not in prose

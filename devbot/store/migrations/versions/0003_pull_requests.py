@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("is_watched", sa.Boolean, nullable=False, index=True),
         sa.Column("rounds", sa.Integer, nullable=False),
         sa.Column("cost_usd", sa.Double),
+        sa.Column("version", sa.String),
         sa.Column("head", sa.String),
         sa.Column("head_since", sa.Double),
     )

@@ -1,0 +1,73 @@
+"""Merging the base into a branch that conflicts with it."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from devbot.core.work import Snapshot
+from devbot.git.hooks import Hooks
+from devbot.git.worktree import Worktree
+
+_MARKER = re.compile(r"^(?:([<>|])\1{6,}(?: [^\r\n]*)?|={7})(?=\r?$)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class BaseMerge:
+    """The merge of a run's base into the commit that it started from.
+
+    While it is being resolved, the branch stands on a draft that has the markers in it. So the
+    base's files are no part of the agent's work, and no merge is in progress for a crash to lose.
+    """
+
+    worktree: Worktree
+    hooks: Hooks
+
+    @property
+    def moves_submodules(self) -> bool:
+        """Whether the base has changed a submodule, which a merge does not check out."""
+        git, origin = self.worktree.git, self.worktree.origin
+        shown = ("--raw", "--ignore-submodules=none", "--no-renames", "-z")
+        fields = git.fields("diff", *shown, f"{origin.start_commit}...{origin.base_commit}")
+        return any("160000" in entry[:14] for entry in fields[::2])
+
+    def start_over(self) -> None:
+        """Put the files and the branch back to where the run began."""
+        start = self.worktree.origin.start_commit
+        self.worktree.restore(Snapshot(tree=self.worktree.start_tree, head=start, settled=start))
+
+    def draft(self) -> list[str]:
+        """Settle on the merge as git leaves it, and return the paths that conflict, if any do."""
+        git, origin = self.worktree.git, self.worktree.origin
+        self.hooks.git("merge", "--quiet", "--no-ff", "--no-commit", origin.base_commit)
+        unmerged = [entry.partition("\t")[2] for entry in git.fields("ls-files", "-z", "-u")]
+        git("add", "--update")
+        if unmerged:
+            parents = ("-p", origin.start_commit, "-p", origin.base_commit)
+            self.worktree.settle(git("commit-tree", *parents, "-m", "Draft", git("write-tree")))
+        else:
+            self.start_over()
+        return list(dict.fromkeys(unmerged))
+
+    def with_markers(self, paths: list[str], tree: str) -> list[str]:
+        """Return the files that have a conflict marker which neither side had."""
+        origin = self.worktree.origin
+        return [
+            path
+            for path in paths
+            if self._markers(tree, path)
+            - self._markers(origin.start_commit, path)
+            - self._markers(origin.base_commit, path)
+        ]
+
+    def conclude(self) -> None:
+        """Make the draft and the commits that resolve it into one merge commit."""
+        worktree, origin, tip = self.worktree, self.worktree.origin, self.worktree.settled
+        worktree.repository.receive(worktree.pack([tip], known=origin.start_commit))
+        message = worktree.git("show", "--no-patch", "--no-show-signature", "--format=%B", tip)
+        parents = [origin.start_commit, origin.base_commit]
+        worktree.settle(worktree.repository.rewrite(tip, parents, os.fsencode(message)))
+
+    def _markers(self, tree: str, path: str) -> Counter[str]:
+        text = self.worktree.git.maybe("cat-file", "blob", f"{tree}:{path}") or ""
+        return Counter(found[0] for found in _MARKER.finditer(text))
