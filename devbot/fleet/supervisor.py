@@ -107,18 +107,28 @@ class Supervisor:
         is_under_way = entry.source == FOLLOW_UP or (
             entry.run_id and can_go_on(station.store.history(entry.run_id))
         )
-        is_new = entry.state == "queued" and not entry.pr_open and not is_under_way
-        if not is_under_way and entry.state == "queued" and self._is_over_budget(entry):
+        is_fresh = entry.state == "queued" and not is_under_way
+        if is_fresh and (self._is_over_budget(entry) or self._gives_way(entry)):
             return None
         cap = station.workspace.max_open_prs(repo)
         if begun := ledger.begin(
-            entry, cap if is_new and station.setup.options.create_pr else None
+            entry,
+            cap if is_fresh and not entry.pr_open and station.setup.options.create_pr else None,
         ):
             return begun
         reason = f"{repo.name} is at max_open_prs ({cap})."
         if ledger.update(entry, state="held", reason=reason):
             log("ticket.held", task=entry.key, repo=repo.name, reason=reason)
         return None
+
+    def _gives_way(self, entry: Entry) -> bool:
+        """Give up a repository's place, which was taken before its follow-up was queued."""
+        ledger = self._station.ledger
+        first = ledger.in_states(["queued"], entry.repo, limit=1)
+        if is_behind := any(each.source == FOLLOW_UP for each in first):
+            ledger.update(entry, state="ready", due_at=ledger.now())
+            self._station.wake.set()
+        return is_behind
 
     def _is_over_budget(self, entry: Entry) -> bool:
         """Put a ticket off until tomorrow if today's money is spent."""
