@@ -28,6 +28,7 @@ test-real: $(READY) .real/wheels/ready
 bench: $(READY)
 	$(BIN)/python -m benchmarks.fleet
 	$(BIN)/python -m benchmarks.following
+	$(BIN)/python -m benchmarks.dashboard
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -3,12 +3,14 @@
 import os
 import re
 import tempfile
+import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from devbot.cli import flags
+from devbot.cli import dashboard, flags
+from devbot.core.errors import ConfigError, DevbotError
 
 
 def demo(
@@ -21,8 +23,50 @@ def demo(
         typer.Option("--dir", metavar="DIR", help="Where to build it. By default, a new folder."),
     ] = None,
     json: flags.Json = False,
+    fleet: Annotated[
+        bool, typer.Option("--fleet", help="Run a worker over a dozen tickets, with the dashboard.")
+    ] = False,
+    host: dashboard.Host = dashboard.HOST,
+    port: dashboard.Port = dashboard.PORT,
 ) -> None:
     """Deliver a ticket on a sample project and a local remote. Needs no account, key or network."""
+    if fleet and (agent or json):
+        raise ConfigError("--fleet is scripted, and prints no JSON.", "Drop --agent and --json.")
+    if not fleet and (host, port) != (dashboard.HOST, dashboard.PORT):
+        raise ConfigError("--host and --port are the dashboard's.", "Add --fleet.")
+    folder = folder or Path(tempfile.mkdtemp(prefix="devbot-demo-"))
+    if fleet:
+        _run_fleet(folder, host, port)
+    else:
+        _deliver_one(folder, agent, json)
+
+
+def _run_fleet(folder: Path, host: str, port: int) -> None:
+    from devbot.cli.terminal import Terminal
+    from devbot.delivery.batch import stop_on_signals
+    from devbot.demo.fleet import SampleFleet
+    from devbot.demo.stage import Stage
+
+    terminal, is_stopped = Terminal(), threading.Event()
+    stop_on_signals(is_stopped.set)
+    fleet = SampleFleet(Stage.clear(folder, os.environ))
+    fleet.build()
+    with dashboard.opened(fleet.env, fleet.env, host, port) as link, fleet.working() as worker:
+        terminal.note(f"Two sample repositories and a dozen tickets are in {fleet.stage.folder}.")
+        terminal.note(
+            "The agent, its prices and the reviewer are ",
+            ("scripted", "bold"),
+            ": no model is called. The rest is real.",
+        )
+        terminal.note("\nThe dashboard is at ", (link, "bold"))
+        terminal.note("Answer BILL-102, approve SHOP-42 and retry SHOP-44. Stop with Ctrl-C.")
+        while not is_stopped.wait(1):
+            if worker.poll() is not None:
+                raise DevbotError("The worker has stopped.", f"See why in {folder}/worker.log")
+            fleet.review()
+
+
+def _deliver_one(folder: Path, agent: str | None, json: bool) -> None:
     from rich.markdown import Markdown
     from rich.rule import Rule
     from rich.syntax import Syntax
@@ -34,7 +78,7 @@ def demo(
     from devbot.demo.stage import TICKET, Stage
 
     terminal = Terminal()
-    stage = Stage.build(folder or Path(tempfile.mkdtemp(prefix="devbot-demo-")), os.environ)
+    stage = Stage.build(folder, os.environ)
     terminal.note(f"A sample project, its remote and a ticket are in {stage.folder}.")
     if agent is None:
         terminal.note(

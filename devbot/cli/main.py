@@ -12,7 +12,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperArgument, TyperGroup, TyperOption
 
-from devbot.cli import demo, doctor, follow_up, init, memory, pipeline, run, runs, worker, workspace
+from devbot.cli import (
+    dashboard,
+    demo,
+    doctor,
+    follow_up,
+    init,
+    memory,
+    pipeline,
+    run,
+    runs,
+    worker,
+    workspace,
+)
 from devbot.core.errors import ConfigError, DevbotError
 
 if TYPE_CHECKING:
@@ -53,6 +65,7 @@ app.command()(init.init)
 app.command()(doctor.doctor)
 app.command()(worker.worker)
 app.command("follow-up")(follow_up.follow_up)
+app.command()(dashboard.dashboard)
 app.add_typer(workspace.app)
 app.add_typer(pipeline.app)
 app.add_typer(runs.app)

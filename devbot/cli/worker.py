@@ -2,12 +2,14 @@
 
 import os
 import sys
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from devbot.cli import flags
+from devbot.cli import dashboard, flags
 from devbot.cli.run import parse_task_args
 from devbot.core.errors import ConfigError
 
@@ -29,12 +31,18 @@ def worker(
         bool, typer.Option("-v", "--verbose", help="Log every poll, step and agent call too.")
     ] = False,
     env_file: flags.EnvFile = None,
+    ui: Annotated[bool, typer.Option("--ui", help="Serve the dashboard too.")] = False,
+    host: dashboard.Host = dashboard.HOST,
+    port: dashboard.Port = dashboard.PORT,
+    names: dashboard.Names = None,
 ) -> None:
     """Deliver a workspace's tickets as they come, until it is stopped."""
     from devbot.core.secrets import Secrets
-    from devbot.fleet.log import start_logging
+    from devbot.fleet.log import log, start_logging
     from devbot.fleet.nursery import Nursery
 
+    if not ui and (names or (host, port) != (dashboard.HOST, dashboard.PORT)):
+        raise ConfigError("--host, --port and --allow-host are the dashboard's.", "Add --ui.")
     secrets, process = Secrets(), dict(os.environ)
     nursery = Nursery(process)
     if once:
@@ -42,9 +50,16 @@ def worker(
     from devbot.fleet.worker import work
 
     start_logging(sys.stdout if json else sys.stderr, secrets, as_json=json, verbose=verbose)
-    ending = work(
-        lambda: _setup(workspace, process, env_file), nursery, secrets, once=once, address=listen
-    )
+    load = partial(_setup, workspace, process, env_file)
+    with ExitStack() as beside:
+        if ui:
+            premises = load().premises
+            files = {"workspace": premises.workspace.file, "env_file": premises.env_file}
+            page = dashboard.opened(
+                premises.env, process, host, port, names or (), reindex=False, **files
+            )
+            log("dashboard.started", url=beside.enter_context(page))
+        ending = work(load, nursery, secrets, once=once, address=listen)
 
     sys.stdout.flush()
     if ending == "expelled":

@@ -26,11 +26,20 @@ class Stage:
     process: Mapping[str, str] = field(repr=False)
 
     @classmethod
-    def build(cls, folder: Path, process: Mapping[str, str]) -> Self:
-        """Make the project and push it to its remote."""
+    def clear(cls, folder: Path, process: Mapping[str, str]) -> Self:
+        """Take an empty folder, and put this Python in it as `python`."""
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise ConfigError(f"{folder} is not an empty folder.", "Name a new one.")
-        stage = cls(folder.resolve(), process)
+        python = folder / "bin/python"
+        python.parent.mkdir(parents=True)
+        python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+        python.chmod(0o755)
+        return cls(folder.resolve(), process)
+
+    @classmethod
+    def build(cls, folder: Path, process: Mapping[str, str]) -> Self:
+        """Make the project and push it to its remote."""
+        stage = cls.clear(folder, process)
         check = {"use": "check", "id": "tests", "command": "python -m unittest"}
         prove = {"use": "prove", "command": "python -m unittest {tests}"}
         gates = [{"use": "guard"}, check, prove, {"use": "verify"}]
@@ -42,23 +51,31 @@ class Stage:
             ".github/pull_request_template.md": sample.TEMPLATE,
             ".devbot/settings.json": json.dumps({"pipeline": {"steps": steps}}, indent=2),
             TICKET: sample.TICKET,
-            "../bin/python": f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n',
         }
-        for name, text in files.items():
-            (stage.checkout / name).parent.mkdir(parents=True, exist_ok=True)
-            (stage.checkout / name).write_text(text)
-        (stage.folder / "bin/python").chmod(0o755)
+        stage.add_repository(stage.checkout.name, stage._remote.name, files, "Read durations")
+        return stage
 
-        git = stage._git
-        git("init", "--quiet", "--bare", "--initial-branch=main", str(stage._remote))
+    def add_repository(
+        self, name: str, remote: str, files: Mapping[str, str], message: str
+    ) -> None:
+        """Make a checkout with one commit, and push that to a new bare remote."""
+        for path, text in files.items():
+            (self.folder / name / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name / path).write_text(text)
+
+        git = self.git(name)
+        git("init", "--quiet", "--bare", "--initial-branch=main", str(self.folder / remote))
         git("init", "--quiet", "--initial-branch=main")
         git("config", "user.name", "devbot demo")
         git("config", "user.email", "demo@example.com")
         git("add", ".")
-        git("commit", "--quiet", "--message=Read durations")
-        git("remote", "add", "origin", str(stage._remote))
+        git("commit", "--quiet", f"--message={message}")
+        git("remote", "add", "origin", str(self.folder / remote))
         git("push", "--quiet", "origin", "main")
-        return stage
+
+    def git(self, name: str) -> Git:
+        """Return git, in one of the stage's folders."""
+        return Git(self.folder / name, self.env())
 
     @property
     def checkout(self) -> Path:
@@ -70,6 +87,7 @@ class Stage:
         env = unlocated(self.process) | {
             "PATH": f"{self.folder / 'bin'}:{self.process.get('PATH', '')}",
             "DEVBOT_HOME": str(self.folder / "home"),
+            "DEVBOT_DATABASE_URL": "",
             "DEVBOT_TRACKER": "markdown",
             "DEVBOT_FORGE": "local",
             "DEVBOT_TASKS_DIR": "",
@@ -95,12 +113,8 @@ class Stage:
 
     def diff(self, branch: str) -> str:
         """Return what a branch on the remote changes."""
-        return self._git("-C", str(self._remote), "diff", f"main...{branch}")
+        return self.git(self._remote.name)("diff", f"main...{branch}")
 
     @property
     def _remote(self) -> Path:
         return self.folder / "remote.git"
-
-    @property
-    def _git(self) -> Git:
-        return Git(self.checkout, self.env())

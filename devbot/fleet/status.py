@@ -102,8 +102,8 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
         workspace=file,
         error=broken,
         hosts=tuple(HostStatus(**dict(host), alive=not host.is_overdue) for host in hosts),
-        sources=tuple(_round(each.name, POLL, rounds) for each in workspace.sources),
-        schedules=tuple(_round(each.id, PREFIX, rounds) for each in workspace.schedules),
+        sources=tuple(round_status(each.name, POLL, rounds) for each in workspace.sources),
+        schedules=tuple(round_status(each.id, PREFIX, rounds) for each in workspace.schedules),
         repos=tuple(
             RepoStatus(
                 name=repo.name,
@@ -112,7 +112,7 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
                 held=counts[repo.name, "held"],
                 open_prs=loads[repo.name].open_prs if repo.name in loads else 0,
                 max_open_prs=workspace.max_open_prs(repo),
-                error=_round(repo.name, WATCH, rounds).error,
+                error=round_status(repo.name, WATCH, rounds).error,
             )
             for repo in workspace.repos
         ),
@@ -123,7 +123,8 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
     )
 
 
-def _round(name: str, prefix: str, rounds: dict[str, Round]) -> SourceStatus:
+def round_status(name: str, prefix: str, rounds: dict[str, Round]) -> SourceStatus:
+    """Say how a recurring job stands."""
     if not (seen := rounds.get(f"{prefix}{name}")):
         return SourceStatus(name=name)
     last, due = _time(seen.done_at), _time(seen.due_at)

@@ -25,6 +25,8 @@ class Database:
 
     def __init__(self, location: Path | str) -> None:
         self.is_shared = isinstance(location, str)
+        self.patience: float = limits.DATABASE_OUTAGE_SECONDS
+        """For how many seconds to try again while the server is away."""
         self._engine = _postgres(location) if isinstance(location, str) else _sqlite(location)
         self.now: sa.ColumnElement[float] = sa.literal_column(
             "date_part('epoch', clock_timestamp())"
@@ -86,7 +88,7 @@ class Database:
         try:
             return tenacity.Retrying(
                 retry=tenacity.retry_if_exception(_is_passing),
-                stop=tenacity.stop_after_delay(limits.DATABASE_OUTAGE_SECONDS),
+                stop=tenacity.stop_after_delay(self.patience),
                 wait=tenacity.wait_exponential(multiplier=0.1, max=2),
                 reraise=True,
             )(action)

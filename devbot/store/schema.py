@@ -2,9 +2,13 @@
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = sa.MetaData()
+
+# What the read model has yet to take in: see `summaries.py`.
+_IS_BEHIND = sa.text("summary_seq != last_seq")
+_IS_UNTALLIED = sa.text("tallied_state != state")
 
 runs = sa.Table(
     "runs",
@@ -18,6 +22,8 @@ runs = sa.Table(
     # The chain's end, without which a journal could lose its last entries unseen.
     sa.Column("last_seq", sa.Integer, nullable=False),
     sa.Column("last_hash", sa.String, nullable=False),
+    sa.Column("summary_seq", sa.Integer, nullable=False, server_default="0"),
+    sa.Index("ix_runs_behind", "number", sqlite_where=_IS_BEHIND, postgresql_where=_IS_BEHIND),
 )
 
 events = sa.Table(
@@ -129,6 +135,48 @@ pull_requests = sa.Table(
     sa.Column("version", sa.String),
     sa.Column("head", sa.String),
     sa.Column("head_since", sa.Double),
+    sa.Column("tallied_state", sa.String, nullable=False, server_default=""),
+    sa.Index(
+        "ix_pull_requests_untallied",
+        "task_id",
+        sqlite_where=_IS_UNTALLIED,
+        postgresql_where=_IS_UNTALLIED,
+    ),
+)
+
+summaries = sa.Table(
+    "summaries",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("task_id", sa.String, nullable=False, index=True),
+    sa.Column("is_follow_up", sa.Boolean, nullable=False),
+    sa.Column("facts", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+terms = sa.Table(
+    "terms",
+    metadata,
+    sa.Column("term", sa.String, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    sa.Column("span", sa.Integer, primary_key=True),
+    sa.Column("start", sa.Integer, primary_key=True),
+    sa.Column("repo", sa.String, primary_key=True),
+    sa.Column("agent", sa.String, primary_key=True),
+    sa.Column("counts", sa.Text, nullable=False),
+)
+
+tallied = sa.Table(
+    "tallied",
+    metadata,
+    sa.Column("task_id", sa.String, primary_key=True),
+    sa.Column("cells", sa.Text, nullable=False),
 )
 
 notes = sa.Table(

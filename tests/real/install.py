@@ -64,6 +64,22 @@ class Npm(Package):
         )
 
 
+class Debian(Package):
+    """Debian keeps only its latest build, so this has no pin, and the machine's own will do."""
+
+    def fetch(self):
+        if not shutil.which(self.name):
+            apt = [*(["sudo"] if os.geteuid() else []), "apt-get", "--quiet", "--quiet"]
+            run(*apt, "update")
+            run(*apt, "install", "--yes", "--no-install-recommends", self.name)
+        self.bin.mkdir(parents=True)
+        (self.bin / self.name).symlink_to(shutil.which(self.name))
+
+    @property
+    def installed(self):
+        return super().installed and (self.bin / self.name).exists()
+
+
 @dataclass(frozen=True)
 class Source(Package):
     """A Python project's source release, unpacked at `tree`."""
@@ -93,6 +109,7 @@ NODE = Conda("nodejs", "22.22.3")
 PROGRAMS = {
     "actionlint": Conda("actionlint", "1.7.12"),
     "bwrap": Conda("bubblewrap", "0.11.1"),
+    "chromium": Debian("chromium", "debian"),
     "claude": Npm("@anthropic-ai/claude-code", "2.1.358"),
     "codex": Npm("@openai/codex", "0.177.3"),
     "gemini": Npm("@google/gemini-cli", "0.72.0"),

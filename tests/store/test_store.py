@@ -93,6 +93,7 @@ def test_text_that_utf_8_cannot_hold_is_stored(database):
 def test_a_store_of_the_first_schema_opens_whole(database):
     later = [table for table in metadata.tables if table not in ("runs", "events", "blobs")]
     tamper(database, "".join(f"DROP TABLE {table};" for table in later))
+    tamper(database, "DROP INDEX ix_runs_behind; ALTER TABLE runs DROP COLUMN summary_seq")
     tamper(database, "UPDATE alembic_version SET version_num = '0001'")
 
     with Store(database) as store:

@@ -94,7 +94,7 @@ class _Look:
     def open(self) -> tuple[Journal, Toolkit] | History | Rest:
         order, opening = self.order, self._opening(self.case)
         if latest := self.case.latest:
-            if order.retry:
+            if order.retry or latest.is_retry_asked:
                 return opening.retry(latest)
             if latest.finished and not can_go_on(latest) and not latest.reported:
                 return opening.reopen(latest)
