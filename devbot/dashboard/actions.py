@@ -67,7 +67,7 @@ def prospects_of(site: Site, run: History, row: Row) -> Prospects:
         due = datetime.fromtimestamp(entry.due_at or 0, UTC)
         is_later = due > datetime.now(UTC)
         return Prospects(
-            actions=("resume", *stop) if is_later else stop,
+            actions=("resume", "retry", *stop) if is_later else stop,
             awaits="worker" if is_up else "no worker",
             due=due if is_later else None,
             obstacle=entry.reason if entry.state in ("refused", "held", "ready") else None,

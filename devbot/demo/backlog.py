@@ -62,6 +62,15 @@ SAMPLES = (
         plot="unclear",
     ),
     Sample(
+        "BILL-106",
+        "Split a refund across its payments",
+        "A refund goes back in equal parts, and no cent may be lost.",
+        "split_refund(cents, parts)",
+        "[cents // parts + (n < cents % parts) for n in range(parts)]",
+        ("100, 3", "[34, 33, 33]"),
+        plot="slow",
+    ),
+    Sample(
         "SHOP-42",
         "Check postcodes, and run the tests in CI",
         "A postcode has five digits. Nothing runs our tests on a push yet, so add that too.",
@@ -126,15 +135,6 @@ SAMPLES = (
         "is_low(count)",
         "0 < count < 5",
         ("3", "True"),
-    ),
-    Sample(
-        "BILL-106",
-        "Split a refund across its payments",
-        "A refund goes back in equal parts, and no cent may be lost.",
-        "split_refund(cents, parts)",
-        "[cents // parts + (n < cents % parts) for n in range(parts)]",
-        ("100, 3", "[34, 33, 33]"),
-        plot="slow",
     ),
     Sample(
         "OPS-7",

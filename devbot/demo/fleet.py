@@ -103,7 +103,12 @@ class SampleFleet:
         envs = dict(zip(REPOS.values(), (priced, {}), strict=True))
         folder = self.stage.folder
         return {
-            "workspace": {"max_concurrency": 3, "max_retries": 0, "daily_budget_usd": 25},
+            "workspace": {
+                "max_concurrency": 4,
+                "max_concurrency_per_repo": 3,
+                "max_retries": 0,
+                "daily_budget_usd": 25,
+            },
             "defaults": {"tracker": "markdown", "task_query": "status=todo", "poll_interval": 2},
             "repos": [
                 {"name": name, "remote": f"{folder / name}.git", "env": env}

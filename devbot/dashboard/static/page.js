@@ -3,8 +3,8 @@
 "use strict";
 
 const root = document.documentElement;
-root.classList.add("has-script");
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
+root.classList.add("has-script");
 
 let isLive = true;
 
