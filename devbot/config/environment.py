@@ -38,6 +38,9 @@ class Home:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.chmod(0o700)
             (self.path / "locks").mkdir(exist_ok=True)
+            # Tools load the first .env above their folder, which must not be devbot's own.
+            (self.path / "worktrees").mkdir(exist_ok=True)
+            (self.path / "worktrees/.env").touch()
         except OSError as error:
             raise ConfigError(
                 f"Cannot use {self.path}: {error.strerror}.",

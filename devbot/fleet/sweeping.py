@@ -21,7 +21,7 @@ from devbot.process.sandbox.enclosure import Enclosure
 def sweep(station: Station) -> None:
     """Sweep the workspace's worktrees, and tidy its clones. A direct run's are left alone."""
     home, ttl = station.premises.home, station.workspace.limits.worktrees_ttl_days
-    for run_id in {path.name.partition(".")[0] for path in home.worktree("").glob("*")}:
+    for run_id in {path.name.partition(".")[0] for path in home.worktree("").glob("[!.]*")}:
         try:
             run = station.store.history(run_id)
             is_ours = run.events and run.started.assignment

@@ -102,3 +102,13 @@ def test_a_credential_in_the_agents_own_history_is_folded_away(project):
 
     assert project.deliver().code == 0
     assert TOKEN not in project.remote_git("log", "--patch", "devbot/task-1")
+
+
+def test_a_tool_that_looks_upwards_for_an_env_file_does_not_find_devbots(project):
+    project.home.mkdir()
+    (project.home / ".env").write_text("JIRA_API_TOKEN=dummy-jira-token\n")
+    look = 'python -c "import dotenv; print(dotenv.dotenv_values(dotenv.find_dotenv(usecwd=True)))"'
+    project.agent.on("implement", run=f"{look} > feature.txt")
+
+    assert project.deliver().code == 0
+    assert project.remote_git("show", "devbot/task-1:feature.txt") == "OrderedDict()"

@@ -83,7 +83,7 @@ def assert_delivered_once(project, issue, github):
     added = project.remote_git("diff", "--numstat", "main", pull.branch).splitlines()
     assert {line.split()[2]: int(line.split()[0]) for line in added} == files
     assert project.remote_git("rev-list", "--count", f"main..{pull.branch}") == "4"
-    assert list((project.home / "worktrees").iterdir()) == []
+    assert list((project.home / "worktrees").glob("[!.]*")) == []
     assert project.history(issue.key).warnings == []
 
 

@@ -54,5 +54,5 @@ def hold_conversation(fleet, people, issue, number, labels):
     assert (stored.state, stored.rounds, stored.ended_at is not None) == ("merged", 3, True)
     assert agent.calls() == ["clarity", "implement", "follow-up", "follow-up", "conflict"]
     assert (len(people.said_in(pull, thread)), len(people.said_in(pull))) == (2, 3)
-    assert list((fleet.home / "worktrees").iterdir()) == []
+    assert list((fleet.home / "worktrees").glob("[!.]*")) == []
     return merge, theirs, base

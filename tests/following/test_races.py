@@ -36,7 +36,7 @@ def test_nothing_is_pushed_to_a_pull_request_that_has_ended(project, github, pr,
 
     assert pr.follow_up().outcome.reason == f"The pull request was {end}d."
     assert project.ticket().status == ("Done" if end == "merge" else "In Review")
-    assert list((project.home / "worktrees").iterdir()) == []
+    assert list((project.home / "worktrees").glob("[!.]*")) == []
     project.deliver()
     assert len(github.pulls) == 1
 

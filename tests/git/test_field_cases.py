@@ -31,7 +31,7 @@ def test_a_dirty_checkout_is_untouched_and_stays_out_of_the_pull_request(project
     assert project.pushed_files() == ["feature.txt"]
     assert [project.git(*look) for look in looks] == before
     assert (project.checkout / "mid-run.txt").exists()
-    assert list((project.home / "worktrees").iterdir()) == []
+    assert list((project.home / "worktrees").glob("[!.]*")) == []
 
 
 def test_the_worktree_is_cut_from_the_remotes_fresh_base(project):

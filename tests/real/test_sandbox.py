@@ -157,7 +157,7 @@ def test_temporary_files_and_the_home_are_one_runs_and_downloads_are_the_reposit
 
     assert project.remote_git("show", "devbot/task-2:counts").split() == ["1", "1", "1", "2"]
     assert {path.name for path in project.user.iterdir()} == {".devbot", ".gitconfig"}
-    assert not list((project.home / "worktrees").iterdir())
+    assert not list((project.home / "worktrees").glob("[!.]*"))
 
 
 def test_the_operator_can_allow_a_path_and_a_registry_is_still_named(project):

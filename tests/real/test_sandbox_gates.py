@@ -70,5 +70,5 @@ def test_a_workers_sweep_runs_a_worktrees_filter_confined(project):
     fleet.configure(workspace={"worktrees_ttl_days": 0})
     fleet.once()
 
-    assert not list((fleet.home / "worktrees").iterdir())
+    assert not list((fleet.home / "worktrees").glob("[!.]*"))
     assert not outside.exists()
