@@ -1,5 +1,8 @@
 """The one module that plugins import. What is named here keeps working from release to release."""
 
+from devbot.agents.events import parse_event, shown_path
+from devbot.agents.program import command_in, explain_exit, find_program, require_program
+from devbot.agents.settings import overlaid, parse_jsonc
 from devbot.config.files import read_text
 from devbot.config.model import Command, Configured, validated
 from devbot.core import events, limits
@@ -14,6 +17,7 @@ from devbot.core.agent import (
     AgentTool,
     Deed,
     Exit,
+    Quirks,
     Usage,
 )
 from devbot.core.artifact import Artifact, Uploader, UploaderSpec
@@ -111,6 +115,7 @@ __all__ = [
     "Priority",
     "PullRequest",
     "Pulse",
+    "Quirks",
     "Remark",
     "Remote",
     "Repeat",
@@ -136,20 +141,28 @@ __all__ = [
     "Warn",
     "agent_tools",
     "closing_nothing",
+    "command_in",
     "end_of_log",
     "events",
+    "explain_exit",
     "fenced_lines",
+    "find_program",
     "hookimpl",
     "lazy",
     "limits",
     "nearest",
     "one_for_each_name",
     "one_line",
+    "overlaid",
+    "parse_event",
+    "parse_jsonc",
     "plain",
     "priority_from_labels",
     "priority_from_name",
     "read_text",
+    "require_program",
     "same_status",
+    "shown_path",
     "topic_of",
     "validated",
 ]

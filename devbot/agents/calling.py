@@ -4,7 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devbot.core.agent import Agent, AgentReply, AgentRequest, AgentState, Deed
+from devbot.core.agent import (
+    Agent,
+    AgentReply,
+    AgentRequest,
+    AgentState,
+    Deed,
+    Quirks,
+)
 from devbot.core.text import one_line, plain
 from devbot.process.launcher import Launch, Launcher
 from devbot.process.sandbox.enclosure import Access
@@ -45,13 +52,13 @@ class ChosenAgent:
             request = request.model_copy(update=confined)
         call = self.adapter.begin(request.model_copy(update={"model": request.model or self.model}))
 
-        def read(line: str) -> None:
-            told = call.read(line)
+        def tell(told: str | Deed | None) -> None:
             if isinstance(told, Deed):
                 on_deed(told)
             elif told:
                 on_activity(one_line(told))
 
+        quirks = call if isinstance(call, Quirks) else Quirks()
         # A key may be a file's name, as GOOGLE_APPLICATION_CREDENTIALS is.
         key_files = [Path(key) for key in self.keys.values() if key.startswith("/")]
         state_dirs = [request.state_dir] if request.state_dir else []
@@ -61,9 +68,11 @@ class ChosenAgent:
                 cwd=request.working_dir,
                 log=transcript,
                 timeout=timeout,
-                stdin=prompt.encode(errors="replace"),
+                stdin=quirks.reword(prompt).encode(errors="replace"),
                 env={**self.keys, **call.env},
-                on_line=read,
+                on_line=lambda line: tell(call.read(line)),
+                on_error_line=lambda line: tell(quirks.overhear(line)),
+                spooled=quirks.drops_piped_output,
                 is_done=lambda: call.answered,
                 access=Access(self.state, key_files, state_dirs, request.read_only),
             )

@@ -1,33 +1,20 @@
 """Any program as the agent: the prompt on standard input, the answer on standard output."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from devbot.agents import COMMAND_VARIABLE
-from devbot.agents.program import explain_exit, require_program
+from devbot.agents.program import command_in, explain_exit
 from devbot.core.adapters import AdapterContext
 from devbot.core.agent import Agent, AgentCall, AgentReply, AgentRequest, Exit
-from devbot.core.errors import ConfigError
 
 _FIX = f"Set {COMMAND_VARIABLE} to a program that reads a prompt on standard input."
 
 
 def create(context: AdapterContext, path: str | None) -> Agent:
     """Make the agent from its variable. `path` takes the place of the command's first word."""
-    try:
-        words = shlex.split(context.env.get(COMMAND_VARIABLE, ""))
-    except ValueError as error:
-        raise ConfigError(
-            f"{COMMAND_VARIABLE} cannot be split into words: {str(error).lower()}.",
-            "Quote it as you would in a shell.",
-        ) from None
-
-    program = path or next(iter(words), None)
-    if not program:
-        raise ConfigError(f"{COMMAND_VARIABLE} is not set.", _FIX)
-    return CommandAgent((require_program(program, context, _FIX), *words[1:]))
+    return CommandAgent(tuple(command_in(COMMAND_VARIABLE, context, path, _FIX)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Finding an agent's program, and explaining an exit that it did not explain itself."""
 
 import os
+import shlex
 import shutil
 
 from devbot.core.adapters import AdapterContext
@@ -30,6 +31,21 @@ def require_program(name: str, context: AdapterContext, fix: str) -> str:
     if path.is_file():
         raise ConfigError(f"The agent program {path} is not executable.", f"Run: chmod +x {path}")
     raise ConfigError(f"There is no agent program at {path}.", fix)
+
+
+def command_in(variable: str, context: AdapterContext, path: str | None, fix: str) -> list[str]:
+    """Split a variable as a shell would, and find its program. `path` takes that one's place."""
+    try:
+        words = shlex.split(context.env.get(variable, ""))
+    except ValueError as error:
+        raise ConfigError(
+            f"{variable} cannot be split into words: {str(error).lower()}.",
+            "Quote it as you would in a shell.",
+        ) from None
+
+    if not (program := path or next(iter(words), None)):
+        raise ConfigError(f"{variable} is not set.", fix)
+    return [require_program(program, context, fix), *words[1:]]
 
 
 def explain_exit(ended: Exit) -> str:

@@ -165,6 +165,21 @@ class AgentCall(Protocol):
         """Judge the call, from the lines read and from how the process ended."""
 
 
+class Quirks:
+    """A base for an `AgentCall` whose program needs more than that. Override what it needs."""
+
+    drops_piped_output = False
+    """It can exit with output still unwritten to a pipe, so devbot gives it a file."""
+
+    def reword(self, prompt: str) -> str:
+        """Return the prompt as the program must get it, such as with its markup escaped."""
+        return prompt
+
+    def overhear(self, line: str) -> str | None:
+        """Take one line of standard error, as `read` does."""
+        return None
+
+
 class Agent(Protocol):
     """A coding agent's program."""
 

@@ -105,6 +105,11 @@ class Confinement:
                     yield file
 
     def _logins(self) -> Iterator[Path]:
+        """Less those that the operator has given to agents, as `acp` needs: that hides them too."""
+        given = self.grants().agent
+        return (each for each in self._agents_files() if not any(map(each.is_relative_to, given)))
+
+    def _agents_files(self) -> Iterator[Path]:
         for spec in self.registry.agents.values():
             # The usual place may hold a login too, when a variable names another.
             for state in (spec.state(self.place.env), spec.state({})):

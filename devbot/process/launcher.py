@@ -6,9 +6,11 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from secrets import token_hex
+from typing import IO
 
 from devbot.core.agent import Exit
 from devbot.core.secrets import Secrets
@@ -40,6 +42,9 @@ class Launch:
     """Once true, a process that lingers is stopped, and that is no timeout."""
     access: Access | None = None
     """For an agent's call, what it has in the sandbox besides."""
+    on_error_line: Callable[[str], None] | None = None
+    spooled: bool = False
+    """Standard output is a file, read as it grows, and not a pipe."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,11 @@ class Launcher:
         tag = f"{self.run_id}/{token_hex(4)}"
         launch.log.parent.mkdir(parents=True, exist_ok=True)
 
-        with tempfile.TemporaryFile() as stdin, launch.log.open("ab") as log:
+        with (
+            tempfile.TemporaryFile() as stdin,
+            tempfile.TemporaryFile() if launch.spooled else nullcontext() as spool,
+            launch.log.open("ab") as log,
+        ):
             # A file cannot fill up and block as a pipe would, however large the prompt.
             stdin.write(launch.stdin)
             stdin.seek(0)
@@ -69,7 +78,7 @@ class Launcher:
                     cwd=cwd,
                     env={**self.env, **launch.env, "PWD": str(launch.cwd), TAG_VARIABLE: tag},
                     stdin=stdin,
-                    stdout=subprocess.PIPE,
+                    stdout=spool or subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     start_new_session=True,
                 )
@@ -79,9 +88,10 @@ class Launcher:
                 return Exit(code=_CANNOT_START, stderr=cause)
 
             stdout = OutputStream(log, self.secrets, launch.on_line)
-            stderr = OutputStream(log, self.secrets)
+            stderr = OutputStream(log, self.secrets, launch.on_error_line)
             with process, dying_with_us(process):
-                timed_out = _follow(process, launch, tag, stdout, stderr, bool(self.enclosure))
+                streams = stdout, stderr
+                timed_out = _follow(process, launch, tag, streams, spool, bool(self.enclosure))
             code, said, complained = process.returncode, stdout.finish(), stderr.finish()
 
         if self.enclosure and never_started(code, said, complained):
@@ -101,21 +111,22 @@ def _follow(
     process: subprocess.Popen[bytes],
     launch: Launch,
     tag: str,
-    stdout: OutputStream,
-    stderr: OutputStream,
+    streams: tuple[OutputStream, OutputStream],
+    spool: IO[bytes] | None,
     is_confined: bool,
 ) -> bool:
     """Read the output until the process ends or is ended, and say whether it timed out."""
-    deadline = time.monotonic() + launch.timeout
+    deadline, taken = time.monotonic() + launch.timeout, 0
     with selectors.DefaultSelector() as pipes:
         try:
-            for pipe, stream in ((process.stdout, stdout), (process.stderr, stderr)):
-                assert pipe is not None
-                pipes.register(pipe, selectors.EVENT_READ, stream)
+            for pipe, stream in zip((process.stdout, process.stderr), streams, strict=True):
+                if pipe:
+                    pipes.register(pipe, selectors.EVENT_READ, stream)
 
             # The pipes do not tell when it has ended: a server that it started may hold them.
             while process.poll() is None and time.monotonic() < deadline:
                 _read(pipes, _POLL_SECONDS if pipes.get_map() else 0.002)
+                taken = _read_spool(spool, taken, streams[0])
                 if launch.is_done():
                     deadline = min(deadline, time.monotonic() + _LINGER_SECONDS)
             timed_out = process.poll() is None and not launch.is_done()
@@ -127,7 +138,17 @@ def _follow(
         deadline = time.monotonic() + _LINGER_SECONDS
         while _read(pipes, 0) and time.monotonic() < deadline:
             pass
+    _read_spool(spool, taken, streams[0])
     return timed_out
+
+
+def _read_spool(spool: IO[bytes] | None, taken: int, stream: OutputStream) -> int:
+    """Pass on what was written after the first `taken` bytes, and return how many that makes."""
+    size = os.fstat(spool.fileno()).st_size if spool else 0
+    while spool and taken < size and (chunk := os.pread(spool.fileno(), _CHUNK_BYTES, taken)):
+        stream.feed(chunk)
+        taken += len(chunk)
+    return taken
 
 
 def _read(pipes: selectors.BaseSelector, wait: float) -> bool:

@@ -212,3 +212,12 @@ def test_end_orphans_kills_what_a_killed_run_left_and_no_other_runs(
 
     launcher.end_orphans()
     assert lifeline.ends()
+
+
+def test_a_spooled_process_writes_to_a_file_and_is_heard_as_it_goes(run, log):
+    lines = []
+    script = "test -f /dev/stdout && echo a-dummy-credential; exec sleep 90"
+
+    ended = run(script, spooled=True, on_line=lines.append, is_done=lambda: bool(lines))
+
+    assert (lines, ended.timed_out, log.read_text()) == (["[redacted]"], False, "[redacted]\n")

@@ -29,8 +29,6 @@ _AT_HOME = (
     *(".local/share/python_keyring", ".composer/auth.json", ".config/composer/auth.json"),
     *(".m2/settings-security.xml", ".nuget/NuGet", ".ivy2/.credentials", ".sbt/.credentials"),
     *(".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".huggingface"),
-    # Agents that devbot has no adapter for
-    *(".gemini", ".local/share/opencode/auth.json"),
     # Shells' files export tokens, and an agent's shell would read them back in.
     *(".env", ".envrc", ".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_aliases"),
     *(".zshrc", ".zshenv", ".zprofile", ".config/fish", ".config/environment.d"),
