@@ -55,6 +55,7 @@ class Case:
     skips: Sequence[Skipping]
     rows: int | None = None
     """How many sets of parameters it is given, if they are written out."""
+    is_empty: bool = False
 
     @property
     def title(self) -> str:

@@ -99,6 +99,8 @@ def _compare(before: list[Case], after: list[Case]) -> Iterator[Finding]:
             )
         elif now.vacuous and not now.assertions:
             yield _finding(now.path, now.line, f"The new test {_named(now)} cannot fail.")
+        elif now.is_empty:
+            yield _finding(now.path, now.line, f"The new test {_named(now)} does nothing.")
 
 
 def _how_weaker(old: Case, now: Case, lost: int) -> str | None:
@@ -110,6 +112,8 @@ def _how_weaker(old: Case, now: Case, lost: int) -> str | None:
         return "has an assertion that can no longer fail"
     if lost > 0:
         return f"loses {lost} of its {len(old.assertions)} assertions"
+    if now.is_empty and not old.is_empty:
+        return "no longer does anything"
     if old.rows and now.rows is not None and now.rows < old.rows:
         return f"loses {old.rows - now.rows} of its {old.rows} sets of parameters"
     return None

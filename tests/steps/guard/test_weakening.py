@@ -205,6 +205,25 @@ def test_a_moved_file_is_none_and_a_deleted_one_is_found(language):
     assert GONE in issues({path: source}, {})[0]
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "nothing"),
+    [
+        ("test_a.py", "def test_a():\n    'Says why.'\n    BODY\n", "pass"),
+        ("test_a.py", "def test_a():\n    BODY\n", "return; run()"),
+        ("a.test.js", "it('a', () => { BODY });", "/* later */"),
+        ("a_test.go", "package a\nfunc TestA(t *testing.T) { BODY }", "return"),
+        ("a.rs", "#[test]\nfn a() { BODY }", ""),
+        ("ATest.java", "class ATest { @Test void a() { BODY; } }", ""),
+    ],
+)
+def test_an_empty_test_is_found_and_one_that_only_runs_code_is_not(path, source, nothing):
+    empty, runs = ({path: source.replace("BODY", body)} for body in (nothing, "run()"))
+
+    assert "does nothing" in issues({}, empty)[0]
+    assert "no longer does anything" in issues(runs, empty)[0]
+    assert issues({}, runs) == issues(empty, {path: f"\n{empty[path]}"}) == []
+
+
 def test_a_file_that_is_renamed_so_that_it_is_not_collected_is_found():
     assert SKIPPED in issues({"tests/test_a.py": PYTHON}, {"tests/old_a.py": PYTHON})[0]
 

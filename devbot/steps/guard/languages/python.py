@@ -90,6 +90,7 @@ class _File:
                     *(self._path, scope, node.name, node.lineno, words),
                     *(body.all_assertions(self._helpers), body.vacuous, [*marks, *body.skips]),
                     rows=self._rows(node),
+                    is_empty=_does_nothing(node.body),
                 )
 
     def _assigned(self, node: ast.stmt) -> str:
@@ -208,6 +209,17 @@ class _File:
             )
             for handler in node.handlers
         )
+
+
+def _does_nothing(block: Sequence[ast.stmt]) -> bool:
+    for node in block:
+        match node:
+            case ast.Pass() | ast.Expr(value=ast.Constant()):
+                continue
+            case ast.Return(value=None | ast.Constant()):
+                break
+        return False
+    return True
 
 
 def _mentions_failure(node: ast.expr) -> bool:

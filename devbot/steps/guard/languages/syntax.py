@@ -115,6 +115,7 @@ def case(
     return Case(
         *(path, tuple(scope), name, node.start_point[0] + 1, words(code)),
         *(body.all_assertions(helpers), body.vacuous, [*skips, *body.skips]),
+        is_empty=[word for word in words(code) if word != "return"] == ["{", "}"],
     )
 
 
