@@ -46,12 +46,12 @@ reference: $(READY)
 # Moves every pin to its newest release.
 constraints:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --editable '.[dev,acp,gitlab,otel,s3]'
+	$(BIN)/pip install --quiet --editable '.[dev,acp,agent,gitlab,otel,s3]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,acp,gitlab,otel,s3]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,acp,agent,gitlab,otel,s3]'
 	touch $@
 
 .real/wheels/ready: $(READY)

@@ -78,6 +78,15 @@ _PASSING: dict[str, Any] = {
 }
 
 
+@app.command(**_PASSING)
+def agent(ctx: typer.Context) -> None:
+    """Work with the built-in coding agent. For its flags: `devbot agent --help`."""
+    # It is a plugin's command. It is named here so that --help need not load any plugin.
+    if not (spec := _plugin_commands().get("agent")):
+        raise ConfigError("The plugin devbot_agent is not registered.", "Install devbot again.")
+    raise typer.Exit(spec.run(ctx.args) or 0)
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         print(f"devbot {metadata.version('devbot')}")

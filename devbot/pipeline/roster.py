@@ -66,7 +66,8 @@ class Roster:
                 return name
         raise ConfigError(
             "No coding agent was found.",
-            "Install Claude Code or Codex, or set DEVBOT_AGENT_COMMAND to a program of your own.",
+            "Install Claude Code or Codex, set DEVBOT_AGENT_COMMAND to a program of your own, or "
+            "for the built-in agent, set DEVBOT_MODEL to PROVIDER:NAME.",
         )
 
 

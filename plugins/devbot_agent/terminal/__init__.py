@@ -1,0 +1,1 @@
+"""`devbot agent`: the agent by itself, for a script or for a person."""
