@@ -7,7 +7,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperArgument, TyperGroup, TyperOption
@@ -25,7 +25,7 @@ from devbot.cli import (
     worker,
     workspace,
 )
-from devbot.core.errors import ConfigError, DevbotError
+from devbot.core.errors import ConfigError, DevbotError, DiskError
 
 if TYPE_CHECKING:
     from devbot.api import CommandSpec
@@ -107,10 +107,18 @@ def main() -> None:
     try:
         app(_spelled_out(sys.argv[1:]), prog_name="devbot")
     except DevbotError as error:
-        from devbot.cli.terminal import Terminal
+        _fail(error)
+    except OSError as error:
+        if found := DiskError.behind(error, "its files"):
+            _fail(found)
+        raise
 
-        Terminal().error(str(error))
-        sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+def _fail(error: DevbotError) -> NoReturn:
+    from devbot.cli.terminal import Terminal
+
+    Terminal().error(str(error))
+    sys.exit(2 if isinstance(error, ConfigError) else 1)
 
 
 def _spelled_out(arguments: list[str]) -> list[str]:

@@ -66,7 +66,7 @@ def worker(
         # Its jobs have passed to others, and the queue knows a process by one name only.
         os.execve(sys.executable, [sys.executable, "-P", "-m", "devbot", *sys.argv[1:]], process)
     # The threads of unfinished jobs never return, so that those stay pending for the next worker.
-    os._exit(1 if ending == "poll-failed" else 0)
+    os._exit(1 if ending in ("poll-failed", "disk") else 0)
 
 
 def _setup(file: Path | None, process: dict[str, str], env_file: Path | None) -> "Setup":

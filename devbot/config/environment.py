@@ -1,6 +1,7 @@
 """The environment's layers, and devbot's home."""
 
 import io
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Self
 from dotenv.parser import parse_stream
 
 from devbot.config.files import read_text
-from devbot.core.errors import ConfigError
+from devbot.core.errors import ConfigError, DiskError
 
 ENV_FILE = Path(".devbot/.env")
 
@@ -42,10 +43,12 @@ class Home:
             (self.path / "worktrees").mkdir(exist_ok=True)
             (self.path / "worktrees/.env").touch()
         except OSError as error:
-            raise ConfigError(
+            raise DiskError.behind(error, self.path) or ConfigError(
                 f"Cannot use {self.path}: {error.strerror}.",
                 "Set DEVBOT_HOME to a folder of your own.",
             ) from None
+        if not os.access(self.path / "locks", os.W_OK):
+            raise DiskError.read_only(self.path)
 
     @property
     def database(self) -> Path | str:

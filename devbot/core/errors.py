@@ -1,8 +1,10 @@
 """The errors that devbot expects. They print briefly; any other keeps its traceback."""
 
+import errno
 from collections.abc import Iterable
 from datetime import datetime
 from difflib import get_close_matches
+from typing import Self
 
 
 class DevbotError(Exception):
@@ -60,6 +62,33 @@ class LeaseLostError(DevbotError):
             "This process was silent for too long, and its task has passed to another.",
             "See where it stands with: devbot runs list",
         )
+
+
+class DiskError(DevbotError):
+    """A disk is full or read-only. That says nothing of the work, so it decides no outcome."""
+
+    @classmethod
+    def full(cls, place: object) -> Self:
+        """Say that there is no room at a path."""
+        return cls(
+            f"The disk that holds {place} is full.",
+            "Free some space there, and run the same command again. It goes on where it stopped.",
+        )
+
+    @classmethod
+    def read_only(cls, place: object) -> Self:
+        """Say that nothing can be written at a path."""
+        return cls(
+            f"{place} is read-only.",
+            "Make it writable, and run the same command again. It goes on where it stopped.",
+        )
+
+    @classmethod
+    def behind(cls, error: OSError, place: object) -> Self | None:
+        """Explain a failed write, if it is of this kind. `place` serves if it names no path."""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return cls.full(error.filename or place)
+        return cls.read_only(error.filename or place) if error.errno == errno.EROFS else None
 
 
 class AgentError(DevbotError):

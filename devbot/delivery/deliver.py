@@ -36,6 +36,7 @@ from devbot.delivery.working import Lookout, work
 from devbot.delivery.workplace import Workplace
 from devbot.pipeline.importing import blame, described
 from devbot.pipeline.ticket import Ticket
+from devbot.process.disk import blaming_disk, require_room
 from devbot.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,9 @@ def carry_out(order: Order, place: Workplace, watcher: Watcher) -> History | Res
     is_ticketless = order.reference == order.pull_request
     name = (TaskName.of_pull_request if is_ticketless else TaskName.of)(order.reference, place)
     place.home.create()
+    require_room(place.home.path)
     with (
+        blaming_disk(place.home.path),
         Store(place.home.database) as store,
         holding(place.home, store, name.task_id, order.reference, order.host) as hold,
     ):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from devbot.core import events
-from devbot.core.errors import DevbotError, LeaseLostError, OutageError
+from devbot.core.errors import DevbotError, DiskError, LeaseLostError, OutageError
 from devbot.core.history import History
 from devbot.delivery.wording import ticket_comment
 from devbot.pipeline.ticket import Ticket
@@ -19,7 +19,7 @@ def report(ticket: Ticket, write: Callable[[], None] | None = None) -> None:
     journal, what = ticket.journal, "pull request" if write else "ticket"
     try:
         write() if write else _write(ticket)
-    except LeaseLostError:
+    except (LeaseLostError, DiskError):
         raise
     except OutageError as error:
         text = f"The {what} was not updated: {error.cause} Running devbot again updates it."

@@ -19,6 +19,7 @@ from devbot.git.worktree import Worktree
 from devbot.pipeline.importing import blame, described
 from devbot.pipeline.runner import run_pipeline
 from devbot.pipeline.ticket import Ticket
+from devbot.process.disk import blaming_disk
 from devbot.store.journal import Journal
 from devbot.store.pulls import Pulls
 
@@ -69,7 +70,8 @@ def _run(
     run = snapshot = None
     look, seconds = lookout.look, lookout.seconds
     try:
-        with hold.working(), repeating(look, seconds) if seconds else nullcontext():
+        looking = repeating(look, seconds) if seconds else nullcontext()
+        with blaming_disk(place.home.path), hold.working(), looking:
             wired = wire(ticket, place, toolkit, watcher.activity, look)
             place.mending(partial(prepare, wired))
             finished = events.RunFinished(**dict(run_pipeline(run := wired)))

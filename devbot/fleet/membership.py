@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from devbot.core.errors import OutageError
+from devbot.core.errors import DiskError, OutageError
 from devbot.fleet.log import log
 from devbot.fleet.queue import Queue
 from devbot.fleet.station import Station
@@ -36,7 +36,8 @@ class Membership:
     def leave(self) -> None:
         """Let the others take this worker's jobs at once."""
         self._left.set()
-        self._hosts.leave(self._station.id)
+        with suppress(DiskError):  # The next worker in this home clears it away.
+            self._hosts.leave(self._station.id)
 
     def review(self, queue: Queue) -> None:
         """Expel the silent, queue the jobs of all who are gone, and apply the limits."""
@@ -59,7 +60,7 @@ class Membership:
         last = time.monotonic()
         while not self._left.wait(self._station.workspace.limits.host_timeout / 10):
             limits = self._station.workspace.limits
-            with suppress(OutageError):
+            with suppress(OutageError, DiskError):
                 is_member = self._hosts.beat(
                     self._station.id, limits.max_concurrency, limits.host_timeout
                 )

@@ -28,7 +28,7 @@ from devbot.config.workspace import Limits
 from devbot.core.errors import ConfigError, OutageError
 from devbot.fleet.station import Station
 from devbot.fleet.supervisor import Supervisor
-from devbot.store.database import IDLE_TRANSACTION_SECONDS
+from devbot.store.database import IDLE_TRANSACTION_SECONDS, raise_if_disk_is_behind
 from devbot.store.ledger import Entry
 
 _NAME = "devbot"
@@ -215,6 +215,7 @@ class Queue:
                 with closing(sqlite3.connect(file)) as connection:
                     connection.execute("PRAGMA journal_mode=WAL")
             except sqlite3.DatabaseError as error:
+                raise_if_disk_is_behind(error, file)
                 raise ConfigError(
                     f"Cannot open the queue {file}: {error}.", "Delete it: no work is lost with it."
                 ) from None

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from devbot.core.errors import ConfigError
+from devbot.core.errors import ConfigError, DiskError
 from devbot.core.text import one_line
 from devbot.delivery.cancelling import can_go_on
 from devbot.delivery.order import Order
@@ -19,6 +20,7 @@ from devbot.fleet.nursery import Nursery
 from devbot.fleet.settling import Result, settled
 from devbot.fleet.station import Station
 from devbot.fleet.task import Job, Note
+from devbot.process.disk import require_room
 from devbot.process.tree import end_tagged
 from devbot.store.hosts import Hosts
 from devbot.store.ledger import ACTIVE, FOLLOW_UP, Entry
@@ -34,8 +36,10 @@ _LEVELS = {"failed": logging.ERROR, "refused": logging.ERROR, "deferred": loggin
 class Supervisor:
     """Runs this host's tasks. `supervise` is called on a thread for each."""
 
-    def __init__(self, station: Station, nursery: Nursery) -> None:
-        self._station, self._nursery = station, nursery
+    def __init__(
+        self, station: Station, nursery: Nursery, give_up: Callable[[DiskError], None]
+    ) -> None:
+        self._station, self._nursery, self._give_up = station, nursery, give_up
         self._lock = threading.Lock()
         self._running: dict[Connection, psutil.Process | None] = {}
         self._is_stopping = False
@@ -47,6 +51,13 @@ class Supervisor:
 
     def supervise(self, ticket_id: str, job: str) -> None:
         """Run a ticket if it may begin. This is safe to repeat, on any host."""
+        try:
+            self._supervise(ticket_id, job)
+        except DiskError as error:
+            self._give_up(error)
+            threading.Event().wait()
+
+    def _supervise(self, ticket_id: str, job: str) -> None:
         self._park_if_leaving()
         entry = self._station.ledger.get(ticket_id)
         if not entry or entry.job != job or entry.state not in ACTIVE:
@@ -203,6 +214,7 @@ class Supervisor:
         return self._station.ledger.update(entry, run_id=note.run_id) or entry
 
     def _settle(self, entry: Entry, result: Result) -> None:
+        require_room(self._station.premises.home.path)
         ledger = self._station.ledger
         now = ledger.now()
         changes = settled(entry, result, self._station.workspace.limits, now)

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from devbot.config.scrubbing import Scrubber
 from devbot.config.workspace import Source
-from devbot.core.errors import ConfigError, DevbotError
+from devbot.core.errors import ConfigError, DevbotError, DiskError
 from devbot.core.remote import Remote
 from devbot.core.secrets import Secrets
 from devbot.delivery.batch import stop_on_signals
@@ -33,13 +33,14 @@ from devbot.fleet.supervisor import Supervisor
 from devbot.fleet.sweeping import sweep
 from devbot.fleet.watching import Watch
 from devbot.fleet.webhooks import SECRET_VARIABLE, Nudge, listen
+from devbot.process.disk import require_room
 from devbot.store.ledger import ACTIVE, FOLLOW_UP
 from devbot.store.pulls import Pulls
 from devbot.store.rounds import POLL, WATCH, Rounds
 from devbot.store.store import Store
 from devbot.trackers.schedule import PREFIX
 
-Exit = Literal["stopped", "done", "poll-failed", "expelled"]
+Exit = Literal["stopped", "done", "poll-failed", "expelled", "disk"]
 
 _TICK_SECONDS = 1
 _SHORTEST_TICK_SECONDS = 0.1
@@ -64,6 +65,7 @@ def work(
     setup = load()
     home = setup.premises.home
     home.create()
+    require_room(home.path)
     for value in Scrubber(setup.premises.env, ["DEVBOT_DATABASE_URL"], []).secret_values():
         secrets.add(value)
     lock = FileLock(home.lock("worker"))
@@ -90,7 +92,7 @@ class Worker:
         self._station, self._nursery, self._once = station, nursery, once
         self._stays_warm = stays_warm
         self._watches: dict[str, Watch] = {}
-        self._supervisor = Supervisor(station, nursery)
+        self._supervisor = Supervisor(station, nursery, self._give_up)
         self._membership, self._rota = Membership(station, self._expelled), Rota(station)
         self._endings: SimpleQueue[Exit] = SimpleQueue()
         self._reviewed = self._tidied = float("-inf")
@@ -143,13 +145,23 @@ class Worker:
     def _expelled(self) -> None:
         self._endings.put("expelled")
 
+    def _give_up(self, error: DiskError) -> None:
+        """Stop, or every ticket would use up its retries. The next worker resumes them."""
+        log("worker.fault", logging.ERROR, reason=str(error))
+        self._endings.put("disk")
+
     def _loop(self, queue: Queue, is_over: threading.Event) -> None:
         station = self._station
         while not is_over.is_set():
             station.wake.clear()
             with _surviving():
-                if ending := self._tick(queue):
-                    self._endings.put(ending)
+                try:
+                    require_room(station.premises.home.path)
+                    if ending := self._tick(queue):
+                        self._endings.put(ending)
+                except DiskError as error:
+                    self._give_up(error)
+                    return
             time.sleep(_SHORTEST_TICK_SECONDS)
             intervals = [each.poll_interval or _TICK_SECONDS for each in station.workspace.sources]
             station.wake.wait(min([_TICK_SECONDS, *intervals]) - _SHORTEST_TICK_SECONDS)

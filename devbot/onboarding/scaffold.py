@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from devbot.config.environment import ENV_FILE
 from devbot.config.settings import SETTINGS_FILE
-from devbot.core.errors import ConfigError
+from devbot.core.errors import ConfigError, DiskError
 from devbot.core.value import Value
 from devbot.git.repository import Repository
 from devbot.onboarding.schema import REFRESH, SCHEMA_FILE, as_text, schema_of
@@ -45,7 +45,7 @@ def write_scaffold(repository: Repository, commands: Commands) -> list[Written]:
             _create(root, ENV_FILE, template, mode=0o600),
         ]
     except OSError as error:
-        raise ConfigError(
+        raise DiskError.behind(error, root) or ConfigError(
             f"Cannot write {error.filename}: {error.strerror}.",
             "Make .devbot a folder that you can write to.",
         ) from None
@@ -100,8 +100,12 @@ def _create(root: Path, path: Path, text: str, mode: int = 0o666) -> Written:
         descriptor = os.open(root / path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     except FileExistsError:
         return Written(path=path, action="kept")
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        file.write(text)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError:
+        (root / path).unlink()  # Or the next `init` would keep half a file.
+        raise
     return Written(path=path, action="created")
 
 

@@ -11,7 +11,7 @@ from tomlkit.items import Array
 
 from devbot.config.files import read_text
 from devbot.config.workspace import Workspace
-from devbot.core.errors import ConfigError
+from devbot.core.errors import ConfigError, DiskError
 from devbot.core.remote import Remote
 
 
@@ -81,5 +81,7 @@ def _write(file: Path, text: str) -> Workspace:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise ConfigError(f"Cannot write {file}: {error.strerror}.", "Check the path.") from None
+        raise DiskError.behind(error, file) or ConfigError(
+            f"Cannot write {file}: {error.strerror}.", "Check the path."
+        ) from None
     return workspace

@@ -24,6 +24,7 @@ from devbot.pipeline.results import Conclusion, Halt, Result, Retry
 from devbot.pipeline.run import Run
 from devbot.pipeline.slips import checked
 from devbot.pipeline.step import Gate, Step
+from devbot.process.disk import require_room
 
 
 def run_pipeline(run: Run) -> Ending:
@@ -33,6 +34,7 @@ def run_pipeline(run: Run) -> Ending:
         run.record(StepStarted(step=step.id, gate=isinstance(step, Gate)))
         try:
             result = _result_of(step, run)
+            require_room(run.output_dir)  # Or the result may be the disk's doing.
             finished, warnings = _conclude(step, advance(run.pipeline, run.history, result), run)
         except BaseException as error:
             run.record(StepAborted(step=step.id, cause=_cause_of(error)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from devbot.config.settings import Statuses
-from devbot.core.errors import DevbotError, LeaseLostError, OutageError
+from devbot.core.errors import DevbotError, DiskError, LeaseLostError, OutageError
 from devbot.core.events import TicketLinked, TicketMoved, Warned
 from devbot.core.tracker import Task, Tracker
 from devbot.pipeline.comments import Conversation
@@ -41,7 +41,7 @@ class Ticket:
             return
         try:
             patiently(partial(self.tracker.move, self.task, status))
-        except (OutageError, LeaseLostError):
+        except (OutageError, LeaseLostError, DiskError):
             raise
         except DevbotError as error:
             self.journal.record(Warned(text=" ".join(filter(None, [error.cause, error.fix]))))
@@ -54,7 +54,7 @@ class Ticket:
             return
         try:
             patiently(partial(self.tracker.link, self.task, url, title))
-        except (OutageError, LeaseLostError):
+        except (OutageError, LeaseLostError, DiskError):
             raise
         except DevbotError as error:
             self.journal.record(Warned(text=f"The pull request was not linked: {error.cause}"))

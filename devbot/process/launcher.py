@@ -14,6 +14,7 @@ from typing import IO
 
 from devbot.core.agent import Exit
 from devbot.core.secrets import Secrets
+from devbot.process.disk import require_room
 from devbot.process.output import OutputStream
 from devbot.process.sandbox.bubblewrap import never_started, trusted_program
 from devbot.process.sandbox.enclosure import Access, Enclosure
@@ -94,6 +95,8 @@ class Launcher:
                 timed_out = _follow(process, launch, tag, streams, spool, bool(self.enclosure))
             code, said, complained = process.returncode, stdout.finish(), stderr.finish()
 
+        # On a full disk a failure means nothing, and a success may have left half a file.
+        require_room(launch.cwd)
         if self.enclosure and never_started(code, said, complained):
             code = _CANNOT_START
         return Exit(code=code, stdout=said, stderr=complained, timed_out=timed_out)

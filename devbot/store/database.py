@@ -1,5 +1,6 @@
 """The database: an SQLite file, or PostgreSQL for several hosts. Its schema is kept up to date."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,8 +10,9 @@ import tenacity
 from filelock import FileLock
 
 from devbot.core import limits
-from devbot.core.errors import ConfigError, OutageError
+from devbot.core.errors import ConfigError, DiskError, OutageError
 from devbot.core.text import one_line
+from devbot.process.disk import blaming_disk, require_room
 from devbot.store import schema
 
 T = TypeVar("T")
@@ -98,8 +100,10 @@ class Database:
     def _open_file(self, path: Path) -> None:
         try:
             # Two processes that turn WAL on at once get "locked" with no wait.
-            with FileLock(f"{path}.lock", timeout=_BUSY_SECONDS):
+            with blaming_disk(path.parent), FileLock(f"{path}.lock", timeout=_BUSY_SECONDS):
                 self._update_schema()
+        except PermissionError:
+            raise DiskError.read_only(path.parent) from None
         except sa.exc.DatabaseError as error:
             raise ConfigError(
                 f"Cannot open the store {path}: {error.orig}.",
@@ -120,6 +124,19 @@ class Database:
             if _revision(connection) == schema.REVISION:
                 return
         self._transact(_create_or_migrate, "schema")
+
+
+def raise_if_disk_is_behind(error: BaseException, file: Path) -> None:
+    """Raise a `DiskError` for an error of SQLite's that does not mean a damaged file."""
+    code = getattr(error, "sqlite_errorname", "")
+    if code == "SQLITE_FULL":
+        raise DiskError.full(file) from None
+    if code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        require_room(file.parent)
+        # Its log and its shared memory are files beside it.
+        for each in (file.parent, *sorted(file.parent.glob(f"{file.name}*"))):
+            if not os.access(each, os.W_OK):
+                raise DiskError.read_only(each) from None
 
 
 def _revision(connection: sa.Connection) -> str | None:
@@ -149,6 +166,10 @@ def _sqlite(path: Path) -> sa.Engine:
     def configure(connection: Any, _record: Any) -> None:
         connection.execute("PRAGMA journal_mode=WAL")
         connection.execute("PRAGMA foreign_keys=ON")
+
+    @sa.event.listens_for(engine, "handle_error")
+    def explain(context: sa.engine.ExceptionContext) -> None:
+        raise_if_disk_is_behind(context.original_exception, path)
 
     return engine
 

@@ -28,7 +28,7 @@ class Fleet:
         self.file = self.home / "workspace.toml"
         self.worker = None
         (self.tickets / "TASK-1.md").unlink()
-        self.home.mkdir()
+        self.home.mkdir(exist_ok=True)
         self.config = {
             "workspace": {},
             "defaults": {"tracker": "markdown", "task_query": "status=todo", "poll_interval": 0.2},

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from devbot.core import limits
 from devbot.core.adapters import AdapterContext
-from devbot.core.errors import ConfigError, NotFoundError, OutageError, ServiceError
+from devbot.core.errors import ConfigError, DiskError, NotFoundError, OutageError, ServiceError
 from devbot.core.following import Check, FollowableForge, Pulse, Remark
 from devbot.core.forge import CommitStatus, GitLogin, NewPullRequest, PullRequest
 from devbot.core.remote import Remote
@@ -279,9 +279,9 @@ class LocalForge:
         except Timeout:
             raise OutageError(f"Another process keeps {self._folder} locked.") from None
         except OSError as error:
-            raise ServiceError(
+            raise DiskError.behind(error, self._folder) or ServiceError(
                 f"Cannot write in {self._folder}: {error.strerror}.",
-                "Check the folder's permissions and the free space.",
+                "Check the folder's permissions.",
             ) from error
 
 

@@ -1,11 +1,12 @@
 """Reading and replacing the text files that hold tickets and their comments."""
 
 import shutil
+from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from uuid import uuid4
 
 from devbot.core import limits
-from devbot.core.errors import ConfigError, NotFoundError, ServiceError
+from devbot.core.errors import ConfigError, DiskError, NotFoundError, ServiceError
 
 
 def read_text(path: Path) -> str:
@@ -46,6 +47,8 @@ def write_text(path: Path, text: str) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
+        if error.errno in (ENOSPC, EDQUOT):
+            raise DiskError.full(target) from error
         raise ServiceError(
             f"Cannot write {target}: {error.strerror}.", "Make its folder writable."
         ) from error
