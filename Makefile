@@ -30,6 +30,11 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.following
 	$(BIN)/python -m benchmarks.dashboard
 
+soak: $(READY)
+	$(BIN)/python -m benchmarks.soak
+
+.PHONY: soak
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -12,12 +13,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from devbot.core import limits
-from devbot.core.errors import ConfigError, GitError, PushRefusedError, nearest
+from devbot.core.errors import ConfigError, GitError, OutageError, PushRefusedError, nearest
 from devbot.core.forge import GitLogin
 from devbot.core.remote import Remote
 from devbot.core.text import listed
 from devbot.git.command import complaint
 from devbot.git.repository import Repository
+from devbot.services.retry import patiently
 
 _ACCESS = "Check the remote's address and your access to it. devbot never prompts for a password."
 # git has one exit code for a refusal and an outage. A server's own words are never translated.
@@ -25,6 +27,13 @@ _REFUSAL = re.compile(
     r"^ ! \[|error: 40[134]\b|denied|not (allowed|authori[sz]ed)|read.only|Authentication failed",
     re.IGNORECASE | re.MULTILINE,
 )
+_PASSING = re.compile(
+    r"(error:|HTTP) (429|50[0234])\b|Empty reply from server|Connection reset|curl (18|52|56)\b"
+)
+
+
+class _PassingError(OutageError):
+    """The remote's, as against one of the store's that `confirm` may raise."""
 
 
 @dataclass(frozen=True)
@@ -142,12 +151,11 @@ class Upstream:
     def push(self, commit: str, branch: str, *, lfs: bool = False) -> None:
         """Advance a branch. It is never forced, so no commit on the remote is lost."""
         if lfs:
-            self.confirm()
-            self._must("push LFS objects to", "lfs", "push", self.name, commit)
-        self.confirm()
-        ended = self.attempt(
+            self._must("push LFS objects to", "lfs", "push", self.name, commit, before=self.confirm)
+        ended = self._patiently(
             *("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"),
             *("--", self.name, f"{commit}:refs/heads/{branch}"),
+            before=self.confirm,
         )
         if ended.returncode:
             is_refusal = _REFUSAL.search(ended.stderr.decode(errors="replace"))
@@ -181,8 +189,24 @@ class Upstream:
     def _has(self, commit: str) -> bool:
         return self.repository.git.maybe("cat-file", "-e", commit) is not None
 
-    def _must(self, doing: str, *args: str) -> str:
-        ended = self.attempt(*args)
+    def _patiently(
+        self, *args: str, before: Callable[[], None]
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run a command, and again after a passing fault. A push that had landed does nothing."""
+        tries = []
+
+        def attempt() -> None:
+            before()
+            tries.append(ended := self.attempt(*args))
+            if ended.returncode and _PASSING.search(complaint(ended)):
+                raise _PassingError(complaint(ended))
+
+        with suppress(_PassingError):
+            patiently(attempt)
+        return tries[-1]
+
+    def _must(self, doing: str, *args: str, before: Callable[[], None] = lambda: None) -> str:
+        ended = self._patiently(*args, before=before)
         if ended.returncode:
             raise GitError(f"Cannot {doing} {self.remote.url}:\n{complaint(ended)}", _ACCESS)
         return os.fsdecode(ended.stdout)

@@ -85,6 +85,18 @@ def test_a_rate_limit_on_the_pull_request_retries_only_that(project, jira, githu
     assert project.agent.calls() == ["clarity", "implement"]
 
 
+def test_passing_faults_in_gits_own_traffic_do_not_fail_the_run(project, jira, github):
+    github.rate_limit("GET", "*/info/refs")
+    github.lose_reply("POST", "*/git-upload-pack", drop=True)
+    github.lose_reply("POST", "*/git-receive-pack")
+
+    result = project.deliver(task=jira.add_issue().key)
+
+    assert (result.code, result.outcome.warnings) == (0, ()), result.stderr
+    assert sum(each.injected for each in github.exchanges) == 3
+    assert len(github.requests("POST", "*/git-receive-pack")) == len(github.pulls) == 1
+
+
 def test_a_long_outage_of_the_forge_fails_and_is_resumed(project, jira, github):
     issue = jira.add_issue()
     github.rate_limit("POST", "*/pulls", retry_after=3600)
