@@ -28,6 +28,7 @@ test-real: $(READY) .real/wheels/ready
 bench: $(READY)
 	$(BIN)/python -m benchmarks.fleet
 	$(BIN)/python -m benchmarks.following
+	$(BIN)/python -m benchmarks.panel
 	$(BIN)/python -m benchmarks.dashboard
 
 soak: $(READY)

@@ -28,6 +28,8 @@ class CommandAgent:
         env = {"DEVBOT_TASK_KEY": request.task_key, "DEVBOT_PURPOSE": request.purpose}
         if request.state_dir:
             env["DEVBOT_STATE_DIR"] = str(request.state_dir)
+        if request.lane:
+            env["DEVBOT_LANE"] = request.lane
         if request.model:
             env["DEVBOT_MODEL"] = request.model
         if request.max_turns:

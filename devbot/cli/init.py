@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -23,6 +23,10 @@ def init(
     yes: Annotated[
         bool, typer.Option("-y", "--yes", help="Ask nothing, and take the commands as found.")
     ] = False,
+    template: Annotated[
+        Literal["quick", "standard", "thorough"] | None,
+        typer.Option(metavar="NAME", help="quick, standard (the default) or thorough."),
+    ] = None,
     json: flags.Json = False,
 ) -> None:
     """Write `.devbot/`, with a pipeline that runs this project's tests. Overwrites nothing."""
@@ -32,7 +36,7 @@ def init(
     terminal = Terminal(sys.stdout)
     asks = not yes and not json and sys.stdin.isatty() and sys.stderr.isatty()
     with redirect_stdout(sys.stderr):
-        done = initialise(Path.cwd(), os.environ, _reviewed if asks else None)
+        done = initialise(Path.cwd(), os.environ, _reviewed if asks else None, template)
     terminal.json(done) if json else _show(done, terminal)
 
 

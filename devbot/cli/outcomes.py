@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 STATUS_STYLES = {
     "delivered": "green",
+    "planned": "green",
     "unchanged": "green",
     "cancelled": "yellow",
     "running": "cyan",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,6 +23,7 @@ app = typer.Typer(name="pipeline", help="Show and check the pipeline.", no_args_
 
 @app.command()
 def show(
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
     repo: flags.Repo = None,
     workspace: flags.Workspace = None,
     json: flags.Json = False,
@@ -30,10 +31,16 @@ def show(
 ) -> None:
     """Show the steps that would run, their options, and where they came from."""
     from devbot.cli.terminal import Terminal
+    from devbot.onboarding import diagram
 
     with _rehearsal(repo, workspace, env_file) as rehearsal:
         outline = rehearsal.outline()
-    Terminal().json(outline) if json else _show(outline, Terminal())
+    if json:
+        Terminal().json(outline)
+    elif mermaid:
+        sys.stdout.write(diagram.mermaid(rehearsal.pipeline))
+    else:
+        _show(outline, Terminal())
 
 
 @app.command()

@@ -49,9 +49,10 @@ class TaskProgress:
             case events.StepStarted():
                 self._begin(step_label(event.step))
             case events.AgentCallStarted():
-                self.doing = f"{event.agent}: {event.purpose}"
+                lane = f" ({event.branch})" if event.branch else ""
+                self.doing = f"{event.agent}: {event.purpose}{lane}"
                 if self._detail != "live":
-                    self._say(self.label, [(f"  asking {event.agent}: {event.purpose}", "dim")])
+                    self._say(self.label, [(f"  asking {self.doing}", "dim")])
             case events.AgentCallFinished():
                 self.doing = ""
             case events.RunFinished():

@@ -159,6 +159,8 @@ class Records:
             raise ConfigError("The answer is empty.", "Give it as the last argument.")
         history = self._history(name)
         started, options = history.started, history.options.model_copy(update={"force": False})
+        if history.finished and history.finished.status == "planned":
+            options = options.model_copy(update={"plan_only": False})
         place = self._place_of(history).with_tracker(started.tracker)
         url = history.follow_up.url if history.follow_up else None
         order = Order(started.reference, options, pull_request=url)

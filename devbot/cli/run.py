@@ -58,6 +58,10 @@ def run(
     skip_clarity_check: Annotated[
         bool, _flag(_PIPELINE, "--skip-clarity-check", help="Do not ask if the ticket is clear.")
     ] = False,
+    plan_only: Annotated[
+        bool,
+        _flag(_PIPELINE, "--plan-only", help="Stop after the plan. The next run carries it out."),
+    ] = False,
     hook_retries: Annotated[
         int, _flag(_PIPELINE, metavar="N", min=0, help="The most agent repairs for a git hook.")
     ] = 3,

@@ -59,7 +59,7 @@ def needed_files(live: Configuration, home: Path) -> Iterator[Path]:
     installed = [
         live.locate(folder) for folder in pipeline.plugin_paths if live.is_installed(folder)
     ]
-    prompts = [entry["prompt"] for entry in pipeline.steps if isinstance(entry.get("prompt"), str)]
+    prompts = pipeline.prompts
     pending = [
         root / SETTINGS_FILE,
         *([live.file] if live.file else []),

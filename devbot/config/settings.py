@@ -104,6 +104,8 @@ class Budget(Configured):
     """Input and output tokens, as the agent reports them."""
     minutes: PositiveFloat | None = 120
     """Minutes of work, not of waiting."""
+    parallel_calls: int = Field(default=8, ge=1, le=limits.SUBTASKS, strict=True)
+    """The most agent calls that one step makes at once."""
 
 
 class Selection(Configured):
@@ -154,6 +156,14 @@ class PipelineSettings(Configured):
     """Each is `{"use": NAME, ...options}`. Empty means the default steps."""
     artifacts: ArtifactSettings = Field(default_factory=ArtifactSettings)
     """What is published with the pull request."""
+
+    @property
+    def prompts(self) -> list[str]:
+        """The `prompt` of each step and of each reviewer, any of which may name a file."""
+        juries = [step.get("reviewers") for step in self.steps]
+        reviewers = [each for jury in juries if isinstance(jury, list) for each in jury]
+        given = [each.get("prompt") for each in (*self.steps, *reviewers) if isinstance(each, dict)]
+        return [each for each in given if isinstance(each, str)]
 
 
 class Settings(Configured):
@@ -206,7 +216,7 @@ class Settings(Configured):
     def names_files(self) -> bool:
         """Whether they may lead to other files of the repository: prompts or plugins."""
         pipeline = self.pipeline or PipelineSettings()
-        prompts = [*dict(self.prompts).values(), *(step.get("prompt") for step in pipeline.steps)]
+        prompts = [*dict(self.prompts).values(), *pipeline.prompts]
         return any([*prompts, *pipeline.plugins, *pipeline.plugin_paths])
 
     @property

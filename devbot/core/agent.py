@@ -17,6 +17,8 @@ Purpose = Literal[
     "conflict",
     "verify",
     "review",
+    "plan",
+    "judge",
     "custom",
 ]
 
@@ -49,6 +51,8 @@ class AgentRequest(Value):
     inputs_dir: Path
     """A folder outside the worktree that the agent must be able to read: attachments, diffs."""
     model: str | None = None
+    lane: str | None = None
+    """Names the reviewer, candidate or subtask, where a step makes several calls at once."""
     max_turns: int | None = None
     budget_usd: float | None = None
     """What is left of the run's cap, for an agent that can stop itself there."""

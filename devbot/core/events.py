@@ -11,6 +11,7 @@ from devbot.core.artifact import Artifact
 from devbot.core.follow_up import FollowUp
 from devbot.core.options import RunOptions
 from devbot.core.outcome import Ending, ResultName, Status
+from devbot.core.plan import Subtask
 from devbot.core.value import Value
 from devbot.core.verdict import Verdict
 from devbot.core.work import Snapshot
@@ -192,6 +193,9 @@ class Loopback(Value):
     feedback: Verdict | None
     until: str
     """The last step that sees it."""
+    agent: str | None = None
+    """For a repair that is escalated, who makes it."""
+    model: str | None = None
 
 
 class StepFinished(Event):
@@ -206,6 +210,8 @@ class StepFinished(Event):
     """A gate's few words for the evidence table."""
     has_failed: bool = False
     """Whether a gate failed, whatever its `onFail` made of that."""
+    is_unmet: bool = False
+    """Whether it was skipped because of its `when`."""
     judged: str | None = None
     """For a gate that passed or only warned, the tree that it saw."""
     snapshot: Snapshot
@@ -236,6 +242,9 @@ class AgentCallStarted(Event):
     """A file in the output directory."""
     branch: str | None = None
     """Names the lane, where a step makes several calls at once."""
+    budget_usd: float | None = None
+    """The part of the run's budget that the call was given."""
+    budget_tokens: int | None = None
 
 
 class AgentActed(Event):
@@ -265,6 +274,44 @@ class AgentCallFinished(Event):
     """In a pipeline with gates, the git-ignored paths that an editing call wrote."""
     branch: str | None = None
     """As its `agent.started` has it."""
+
+
+class Planned(Event):
+    """A plan was written, and its reviewers have approved it, if it has any."""
+
+    type: Literal["plan.made"] = "plan.made"
+    text: str
+    subtasks: tuple[Subtask, ...] = ()
+    ticket: str
+    """The fingerprint of the ticket that it is for."""
+
+
+class LaneFinished(Event):
+    """A candidate or a subtask was done, in a worktree of its own."""
+
+    type: Literal["lane.finished"] = "lane.finished"
+    step: str
+    branch: str
+    """The lane's name."""
+    key: str
+    """Stands for what it was asked to do."""
+    start: str
+    """The tree that it began with."""
+    snapshot: Snapshot
+    summary: str
+    failed_checks: tuple[str, ...] = ()
+
+
+class LaneMerged(Event):
+    """A subtask's work was merged in. With conflicts, another follows once they are resolved."""
+
+    type: Literal["lane.merged"] = "lane.merged"
+    step: str
+    branch: str
+    snapshot: Snapshot
+    sides: tuple[str, ...]
+    """The trees that were merged."""
+    conflicts: tuple[str, ...] = ()
 
 
 class AgentFellBack(Event):
@@ -333,10 +380,10 @@ class StatusSet(Event):
     description: str
 
 
-class SummaryRedacted(Event):
-    """A secret was found in the agent's summary, and this text stands for it from now on."""
+class SummarySet(Event):
+    """The summary is no longer one call's answer: it is made from several, or held a secret."""
 
-    type: Literal["summary.redacted"] = "summary.redacted"
+    type: Literal["summary.set"] = "summary.set"
     text: str
 
 

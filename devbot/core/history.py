@@ -25,7 +25,7 @@ from devbot.core.events import (
     StepAborted,
     StepFinished,
     StepStarted,
-    SummaryRedacted,
+    SummarySet,
     TaskFetched,
     TicketMoved,
     TicketSeen,
@@ -155,12 +155,24 @@ class History:
         return self.since(StepFinished, WorkAdopted, AttemptStarted)
 
     @property
+    def open_calls(self) -> list[AgentCallStarted]:
+        """The calls that have not ended. Each lane has one at most."""
+        latest = {
+            event.branch: event
+            for event in self.events
+            if isinstance(event, AgentCallStarted | AgentCallFinished)
+        }
+        return [event for event in latest.values() if isinstance(event, AgentCallStarted)]
+
+    @property
     def summary(self) -> str:
         """What the agent said of its work."""
         for event in reversed(self.events):
             match event:
+                case AgentCallFinished(branch=str()):
+                    continue
                 case (
-                    SummaryRedacted()
+                    SummarySet()
                     | AgentCallFinished(purpose="implement" | "follow-up" | "conflict", status="ok")
                 ):
                     return event.text

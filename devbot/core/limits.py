@@ -47,3 +47,7 @@ GATE_EDITS = 2
 """How often a gate may change the work that it judges, and be run again for that."""
 
 WEBHOOK_BYTES = 5 * MIB
+
+LANES = 16
+"""The most reviewers of one vote, or candidates for one change."""
+SUBTASKS = 20

@@ -24,6 +24,7 @@ class RunOptions(Value):
     budget_usd: float | None = None
     sandbox: Literal["auto", "bwrap", "none"] | None = None
     hook_retries: int = 3
+    plan_only: bool = False
     force: bool = False
 
     @property

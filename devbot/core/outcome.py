@@ -9,6 +9,7 @@ from devbot.core.value import Value
 
 Status = Literal[
     "delivered",
+    "planned",
     "unchanged",
     "failed",
     "incomplete",
@@ -22,6 +23,7 @@ Status = Literal[
 BAD_USAGE = 2
 EXIT_CODES: dict[Status, int] = {
     "delivered": 0,
+    "planned": 0,
     "unchanged": 0,
     "failed": 1,
     "incomplete": 3,

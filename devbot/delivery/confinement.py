@@ -48,11 +48,16 @@ class Confinement:
             self._fitted[run_id] = self._fit(self.choice.program, run_id, Path(reference))
         return self._fitted.get(run_id)
 
-    def _fit(self, program: str, run_id: str, ticket: Path) -> Enclosure:
+    def lane_enclosure(self, run_id: str, worktree: Path) -> Enclosure | None:
+        """Return the sandbox of another of a run's worktrees, which cannot see the first."""
+        program = self.choice.program
+        return self._fit(program, run_id, Path(), worktree) if program else None
+
+    def _fit(self, program: str, run_id: str, ticket: Path, lane: Path | None = None) -> Enclosure:
         place, places, output = self.place, self._places, self.place.home.output_dir(run_id)
         read = [output / "inputs", output / "configuration"]
         if place.repository:
-            git_dir = PrivateGitDir.beside(place.home.worktree(run_id))
+            git_dir = PrivateGitDir.beside(lane or place.home.worktree(run_id))
             work, folder = [git_dir.worktree, git_dir.path], git_dir.notes / "sandbox"
             theirs = exposure.of_repository(place.repository)
         else:

@@ -38,6 +38,10 @@ def decide(
     if latest.is_retry_asked:
         return Decision("retry", "A retry was asked for.")
 
+    goes_on = status in ("killed", "interrupted", "deferred", "failed", "waiting")
+    if options.plan_only and goes_on and not latest.options.plan_only:
+        return Decision("start", "--plan-only was given, and the last run would write code.")
+
     match status:
         case "failed" if not latest.has_edited:
             return Decision("start", "The last run failed before any work was done.")
@@ -55,6 +59,8 @@ def decide(
             return Decision("leave", "There is no answer yet.")
         case _ if changed:
             return Decision("start", "The ticket has changed.")
+        case "planned" if not options.plan_only:
+            return Decision("resume", "There is a plan to carry out.")
         case "delivered" if _asks_for_more(latest, options):
             return Decision("resume", "The work is done, and only needs publishing.")
     return Decision("leave", "The ticket has not changed since this run.")

@@ -89,7 +89,8 @@ class Opening(Reopening):
 
             journal = self._journal(run_id, toolkit)
             has_work = origin is not None and origin.is_continued
-            attempt = self._attempt(archive, toolkit, toolkit.pipeline.ids, has_work)
+            agenda = toolkit.pipeline.agenda(None, plan_only=self.options.plan_only)
+            attempt = self._attempt(archive, toolkit, agenda, has_work)
             # Two tasks whose keys make the same name may both find it free.
             for naming in Retrying(
                 retry=retry_if_exception_type(BranchTakenError),
@@ -141,7 +142,7 @@ class Opening(Reopening):
         workdir = workdir_of(self.place, latest, toolkit)
         has_work, is_implemented = _state_of_work(latest, workdir)
 
-        agenda = toolkit.pipeline.agenda(latest.follow_up)
+        agenda = toolkit.pipeline.agenda(latest.follow_up, plan_only=self.options.plan_only)
         if latest.follow_up:
             done = {
                 each.step for each in latest.all(events.StepFinished) if each.result == "continue"

@@ -21,18 +21,17 @@ def prepare(run: Run) -> None:
 
     is_gone = isinstance(run.workdir, Worktree) and not run.workdir.is_ready
     if is_gone:
-        _make_worktree(run, left or history.checkpoint)
+        make_worktree(run, left or history.checkpoint)
     elif isinstance(run.workdir, Worktree):
         recover(run)
-        call = _unfinished_call(run)
         # What an editing call left goes to the call that takes its place.
-        if not is_new_attempt and left is None and (call is None or call.read_only):
+        if not is_new_attempt and left is None and not any(map(_edits_here, history.open_calls)):
             keep_unaccounted(run, run.workdir.snapshot())
     if is_new_attempt and not is_gone:
         set_up(run)
 
     found = run.save_work()
-    _close_unfinished_call(run, None if is_gone else found)
+    _close_open_calls(run, None if is_gone else found)
     has_persons_edits = left is not None and found != left
     if is_new_attempt or has_persons_edits:
         run.record(events.WorkAdopted(snapshot=found))
@@ -56,25 +55,27 @@ def _left_by_last_process(run: Run) -> Snapshot | None:
     return snapshots[0] if snapshots else None
 
 
-def _unfinished_call(run: Run) -> events.AgentCallStarted | None:
-    return run.history.since(events.AgentCallFinished).last(events.AgentCallStarted)
+def _edits_here(call: events.AgentCallStarted) -> bool:
+    return not call.read_only and not call.branch
 
 
-def _close_unfinished_call(run: Run, found: Snapshot | None) -> None:
+def _close_open_calls(run: Run, found: Snapshot | None) -> None:
     """Journal what a call that was cut short had done, for the call that takes its place."""
-    if call := _unfinished_call(run):
+    for call in run.history.open_calls:
+        left = found if _edits_here(call) else None
         prompt = (run.output_dir / call.transcript).with_suffix(".prompt.md")
         run.record(
             events.AgentCallFinished(
-                **call.model_dump(include={"step", "purpose", "agent", "model"}),
+                **call.model_dump(include={"step", "purpose", "agent", "model", "branch"}),
                 status="interrupted",
-                snapshot=None if call.read_only else found,
-                ignored=run.ignored_since(prompt) if found and not call.read_only else (),
+                snapshot=left,
+                ignored=run.ignored_since(prompt) if left else (),
             )
         )
 
 
-def _make_worktree(run: Run, work: Snapshot | None) -> None:
+def make_worktree(run: Run, work: Snapshot | None) -> None:
+    """Make a worktree anew with the work in it, and set it up."""
     worktree = run.worktree
     worktree.git_dir.remove()
     Checkout(

@@ -8,7 +8,7 @@ from devbot.core.history import History
 from devbot.delivery.wording import ticket_comment
 from devbot.pipeline.ticket import Ticket
 
-_TOLD = ("delivered", "incomplete", "waiting", "failed")
+_TOLD = ("delivered", "planned", "incomplete", "waiting", "failed")
 
 
 def report(ticket: Ticket, write: Callable[[], None] | None = None) -> None:
@@ -36,8 +36,10 @@ def report(ticket: Ticket, write: Callable[[], None] | None = None) -> None:
 
 
 def topic_of_outcome(history: History) -> str:
-    """Name the comment to write. It is edited from then on, but questions stay to be read."""
-    asked = sum(each.status == "waiting" for each in history.all(events.RunFinished)[:-1])
+    """Name the comment to write. It is edited from then on, but a question or a plan stays."""
+    asked = sum(
+        each.status in ("waiting", "planned") for each in history.all(events.RunFinished)[:-1]
+    )
     return f"{history.started.topic}-{asked + 1}" if asked else history.started.topic
 
 

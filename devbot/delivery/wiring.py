@@ -1,12 +1,14 @@
 """Putting a run's adapters together."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from devbot.core.events import SandboxChosen, Warned
 from devbot.core.history import History
 from devbot.core.tracker import Task, Tracker
 from devbot.core.work import Workdir
+from devbot.delivery.lanes import set_apart
 from devbot.delivery.material import task_content
 from devbot.delivery.toolkit import Toolkit
 from devbot.delivery.workplace import Workplace
@@ -80,6 +82,7 @@ def wire(
         launcher=Launcher(toolkit.scrubbed_env, place.secrets, journal.run_id, enclosure),
         roster=toolkit.roster,
         env=place.env,
+        set_apart=partial(set_apart, toolkit.confinement),
         upstream=toolkit.upstream,
         forge=toolkit.forge,
         forge_name=toolkit.forge_name,

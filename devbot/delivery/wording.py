@@ -19,6 +19,12 @@ def ticket_comment(history: History, limit: int) -> str:
     match finished.status:
         case "delivered":
             opening, body = f"**devbot delivered this ticket.** {_where(history)}", history.summary
+        case "planned":
+            opening = "**devbot has a plan for this ticket.** No code is written yet."
+            body = history.all(events.Planned)[-1].text
+            closing = (
+                "Running devbot again carries it out. A change to the ticket brings a new one."
+            )
         case "waiting" if finished.approval:
             opening = "**devbot needs an approval before it goes on.**"
             closing = (
@@ -68,6 +74,9 @@ def next_step(outcome: Outcome, worktree: Path | None) -> str | None:
             return "Review the branch. Adding --create-pr publishes it, with no new agent work."
         case "delivered":
             return "Review the changes in this folder."
+        case "planned":
+            plan = f"{outcome.output_dir}/plan.md"
+            return f"Read {plan}. The same command without --plan-only carries it out."
         case "waiting" if outcome.needs_approval:
             run = outcome.run_id
             return f'devbot runs approve {run}, or: devbot runs reject {run} "what is wrong"'

@@ -1,15 +1,12 @@
 """Merging the base into a branch that conflicts with it."""
 
 import os
-import re
-from collections import Counter
 from dataclasses import dataclass
 
 from devbot.core.work import Snapshot
 from devbot.git.hooks import Hooks
+from devbot.git.markers import with_markers
 from devbot.git.worktree import Worktree
-
-_MARKER = re.compile(r"^(?:([<>|])\1{6,}(?: [^\r\n]*)?|={7})(?=\r?$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -52,13 +49,9 @@ class BaseMerge:
     def with_markers(self, paths: list[str], tree: str) -> list[str]:
         """Return the files that have a conflict marker which neither side had."""
         origin = self.worktree.origin
-        return [
-            path
-            for path in paths
-            if self._markers(tree, path)
-            - self._markers(origin.start_commit, path)
-            - self._markers(origin.base_commit, path)
-        ]
+        return with_markers(
+            self.worktree.git, paths, tree, [origin.start_commit, origin.base_commit]
+        )
 
     def conclude(self) -> None:
         """Make the draft and the commits that resolve it into one merge commit."""
@@ -67,7 +60,3 @@ class BaseMerge:
         message = worktree.git("show", "--no-patch", "--no-show-signature", "--format=%B", tip)
         parents = [origin.start_commit, origin.base_commit]
         worktree.settle(worktree.repository.rewrite(tip, parents, os.fsencode(message)))
-
-    def _markers(self, tree: str, path: str) -> Counter[str]:
-        text = self.worktree.git.maybe("cat-file", "blob", f"{tree}:{path}") or ""
-        return Counter(found[0] for found in _MARKER.finditer(text))

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from devbot.config.environment import ENV_FILE
+from devbot.config.settings import SETTINGS_FILE
 from devbot.core.errors import ConfigError
 from devbot.core.value import Value
 from devbot.git.repository import Repository
-from devbot.onboarding.scaffold import Written, gates_of, has_settings, write_scaffold
+from devbot.onboarding.scaffold import Written, has_settings, write_scaffold
+from devbot.onboarding.templates import Template, gates_of, steps_of
 from devbot.onboarding.toolchains import Commands, detect
 from devbot.onboarding.toolchains.toolchain import Toolchain, Tree
 
@@ -26,7 +28,10 @@ class Initialised(Value):
 
 
 def initialise(
-    cwd: Path, env: Mapping[str, str], review: Callable[[Commands], Commands] | None = None
+    cwd: Path,
+    env: Mapping[str, str],
+    review: Callable[[Commands], Commands] | None = None,
+    template: Template | None = None,
 ) -> Initialised:
     """Set up the checkout that holds `cwd`. `review` may change the commands first."""
     repository = _repository(cwd, env)
@@ -36,8 +41,11 @@ def initialise(
     if is_new and review:
         commands = review(commands)
 
-    files = write_scaffold(repository, commands)
+    steps = steps_of(template or "standard", commands)
+    files = write_scaffold(repository, commands.setup, steps)
     warnings = list(_missing(toolchains, commands, env)) if is_new else []
+    if template and not is_new:
+        warnings.append(f"The template was not used, since {SETTINGS_FILE} exists. Move it away.")
     if repository.git("ls-files", "--", str(ENV_FILE)):
         warnings.append(f"git tracks {ENV_FILE}. Run: git rm --cached {ENV_FILE}")
     return Initialised(
@@ -45,7 +53,7 @@ def initialise(
         found=tuple(each.label for each in toolchains),
         setup=commands.setup,
         checks=commands.checks,
-        gates=gates_of(commands) if is_new else (),
+        gates=gates_of(steps) if is_new else (),
         files=tuple(files),
         warnings=tuple(warnings),
     )

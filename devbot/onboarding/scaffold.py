@@ -12,7 +12,6 @@ from devbot.core.errors import ConfigError, DiskError
 from devbot.core.value import Value
 from devbot.git.repository import Repository
 from devbot.onboarding.schema import REFRESH, SCHEMA_FILE, as_text, schema_of
-from devbot.onboarding.toolchains import Commands
 
 _IGNORE_FILE = ENV_FILE.with_name(".gitignore")
 
@@ -31,10 +30,12 @@ def has_settings(repository: Repository) -> bool:
     return os.path.lexists(repository.root / SETTINGS_FILE)
 
 
-def write_scaffold(repository: Repository, commands: Commands) -> list[Written]:
+def write_scaffold(
+    repository: Repository, setup: str | None, steps: list[dict[str, Any]]
+) -> list[Written]:
     """Create whichever of the files are missing."""
     root = repository.root
-    settings = json.dumps(_settings(commands), indent=2, ensure_ascii=False) + "\n"
+    settings = json.dumps(_settings(setup, steps), indent=2, ensure_ascii=False) + "\n"
     template = files(__package__).joinpath("env.template").read_text("utf-8")
     try:
         (root / SETTINGS_FILE).parent.mkdir(exist_ok=True)
@@ -51,25 +52,11 @@ def write_scaffold(repository: Repository, commands: Commands) -> list[Written]:
         ) from None
 
 
-def gates_of(commands: Commands) -> tuple[str, ...]:
-    """Name the kinds of gate that the settings will have, in order."""
-    return ("guard", *(("check", "prove") if commands.checks else ()), "verify")
-
-
-def _settings(commands: Commands) -> dict[str, Any]:
-    checks = [
-        {"use": "check", "id": name, "command": command}
-        for name, command in commands.checks.items()
-    ]
-    # It only warns, since a refactoring has nothing to prove.
-    proof = [{"use": "prove", "command": commands.proof, "onFail": "warn"}] if checks else []
-    first = [{"use": name} for name in ("implement", "commit", "guard")]
-    # The review's fixes would make an earlier verdict stale, and it would be paid for twice.
-    last = [{"use": name} for name in ("auto-review", "verify", "finalize")]
+def _settings(setup: str | None, steps: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "$schema": f"./{SCHEMA_FILE.name}",
-        **({"setup": commands.setup} if commands.setup else {}),
-        "pipeline": {"steps": [*first, *checks, *proof, *last]},
+        **({"setup": setup} if setup else {}),
+        "pipeline": {"steps": steps},
     }
 
 

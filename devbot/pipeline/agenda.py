@@ -1,5 +1,6 @@
 """What runs next: pure functions of a step's result and of the attempt so far."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import assert_never
@@ -14,7 +15,7 @@ from devbot.core.outcome import Ending, ResultName, Status
 from devbot.core.text import one_line
 from devbot.core.verdict import Finding, Verdict
 from devbot.pipeline import results
-from devbot.pipeline.definition import REPAIR, Pipeline
+from devbot.pipeline.definition import ASKED_PLAN, REPAIR, Pipeline
 from devbot.pipeline.step import Gate, Step
 
 
@@ -31,6 +32,7 @@ class Move:
     ending: Ending | None = None
     note: str | None = None
     has_failed: bool = False
+    is_unmet: bool = False
 
 
 def agenda_of(history: History) -> tuple[str, ...]:
@@ -55,10 +57,33 @@ def open_loopback(attempt: History) -> Loopback | None:
     return stack[-1] if stack else None
 
 
-def stale_gate(pipeline: Pipeline, attempt: History, tree: str) -> str | None:
-    """Return the first gate whose result is not for `tree`."""
-    judged = {finished.step: finished.judged for finished in attempt.all(StepFinished)}
-    return next((gate.id for gate in pipeline.gates if judged.get(gate.id) != tree), None)
+def due_again(
+    pipeline: Pipeline, attempt: History, tree: str, holds: Callable[[Step], bool]
+) -> str | None:
+    """Return the first step that must run again before `tree` is published. People come last.
+
+    Its result is for another tree, or it was skipped and its `when` holds now.
+    """
+    latest = {finished.step: finished for finished in attempt.all(StepFinished)}
+    steps = map(pipeline.step, pipeline.after_implement)
+    for step in sorted(steps, key=lambda step: step.name == "approve"):
+        last = latest.get(step.id)
+        is_stale = step.judges_tree and not (last and last.judged == tree)
+        if is_stale or (last and last.is_unmet and holds(step)):
+            return step.id
+    return None
+
+
+def standing_verdict(step: Step, attempt: History) -> results.Fail | None:
+    """Return a gate's last failure, if the repair that followed it changed nothing."""
+    match attempt.all(StepFinished)[-2:]:
+        case [
+            StepFinished(result="fail", loopback=Loopback(feedback=Verdict() as verdict)) as failed,
+            repair,
+        ]:
+            if failed.step == step.id and failed.snapshot == repair.snapshot:
+                return results.Fail(verdict, failed.data, note=failed.note)
+    return None
 
 
 def advance(pipeline: Pipeline, history: History, result: results.Result) -> Move:
@@ -69,6 +94,8 @@ def advance(pipeline: Pipeline, history: History, result: results.Result) -> Mov
     match result:
         case results.Continue() if not rest:
             return _end("continue", "delivered", None, agenda)
+        case results.Continue() if history.options.plan_only and step.name in ("plan", ASKED_PLAN):
+            return Move("continue", rest, data=result.data, ending=Ending(status="planned"))
         case results.Continue():
             return Move("continue", rest, data=result.data, note=result.note)
         case results.Warn():
@@ -76,6 +103,8 @@ def advance(pipeline: Pipeline, history: History, result: results.Result) -> Mov
             return Move("warn", rest, reason, result.data, warnings=(reason,), note=result.note)
         case results.Skip():
             return Move("skipped", rest, result.reason)
+        case results.Unmet():
+            return Move("skipped", rest, result.reason, is_unmet=True)
         case results.Halt():
             status: Status = "stopped" if result.kind == "stop" else result.kind
             return _end("halt", status, result.reason, agenda, result.data)
@@ -147,8 +176,10 @@ def _fail(gate: Step, fail: results.Fail, agenda: tuple[str, ...], past: History
         reason = f"Task step '{gate.id}' exceeded its repeat limit ({gate.max_iterations})"
         return _end("halt", "incomplete", f"{reason}\n\n{details}", agenda)
 
-    repair = _next_repair(past)
-    loopback = Loopback(reason=f"'{gate.id}' failed.", feedback=verdict, until=repair)
+    repair, reason = _next_repair(past), f"'{gate.id}' failed."
+    reason += " The last repair changed nothing." if standing_verdict(gate, past) else ""
+    stronger = gate.escalate_to if repairs + 1 == gate.max_iterations else None
+    loopback = Loopback(reason=reason, feedback=verdict, until=repair, **dict(stronger or {}))
     return Move("fail", (repair, *agenda), details, loopback=loopback)
 
 

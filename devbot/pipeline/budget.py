@@ -26,6 +26,17 @@ def left_of(run: Run, measure: Measure) -> float | None:
     return cap - (usage.tokens or 0)
 
 
+def allowance(run: Run, measure: Literal["usd", "tokens"]) -> float | None:
+    """Return what the next call may use. Calls that run at once never get more than is left."""
+    if (left := left_of(run, measure)) is None or not run.lane:
+        return left
+    running = run.history.open_calls
+    promised = sum(getattr(call, f"budget_{measure}") or 0 for call in running)
+    if left <= promised:
+        halt_at(run, measure)
+    return (left - promised) / max(run.lane.width - len(running), 1)
+
+
 def seconds_left(run: Run) -> float:
     """Return how long a process may take before the attempt's minutes are up."""
     minutes = left_of(run, "minutes")

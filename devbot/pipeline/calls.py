@@ -1,5 +1,6 @@
 """One step's agent calls: replayed if they are in the journal, and journalled if not."""
 
+import math
 import os
 from pathlib import Path
 
@@ -7,10 +8,16 @@ from devbot.agents.calling import ChosenAgent
 from devbot.core import limits
 from devbot.core.agent import AgentReply, AgentRequest, Purpose
 from devbot.core.errors import AgentError, UsageLimitError
-from devbot.core.events import AgentActed, AgentCallFinished, AgentCallStarted, AgentFellBack
+from devbot.core.events import (
+    AgentActed,
+    AgentCallFinished,
+    AgentCallStarted,
+    AgentFellBack,
+    WorkSaved,
+)
 from devbot.core.text import one_line, tail
 from devbot.core.work import Snapshot
-from devbot.pipeline.budget import check_spending, halt_at, left_of, seconds_left
+from devbot.pipeline.budget import allowance, check_spending, halt_at, seconds_left
 from devbot.pipeline.run import Run
 from devbot.pipeline.step import Step
 from devbot.store.notes import Notes
@@ -21,11 +28,19 @@ _CAUSE_CHARACTERS = 2000
 class AgentCalls:
     """Makes the calls of one execution of a step."""
 
-    def __init__(self, run: Run, step: Step) -> None:
+    def __init__(self, run: Run, step: Step, main: "AgentCalls | None" = None) -> None:
         self._run, self._step = run, step
+        self._lane = run.lane.name if run.lane else None
         earlier = run.history.unfinished_step.all(AgentCallFinished)
-        self._finished = [call for call in earlier if call.status == "ok"]
+        # Lanes share one list, so that a call is replayed once however often a step fans out.
+        self._finished: list[AgentCallFinished] = (
+            main._finished if main else [call for call in earlier if call.status == "ok"]
+        )
+        earlier = [call for call in earlier if call.branch == self._lane]
         self._cut_short = earlier[-1] if earlier and earlier[-1].status != "ok" else None
+        if run.lane and run.lane.is_apart:
+            # Its worktree is new, and may hold other lanes' work that the last try's did not.
+            self._cut_short = None
 
     @property
     def has_unfinished_work(self) -> bool:
@@ -46,8 +61,7 @@ class AgentCalls:
         run = self._run
         if not read_only:
             run.workdir.sweep()
-        if done := next((call for call in self._finished if call.purpose == purpose), None):
-            self._finished.remove(done)
+        if done := self._replayed(purpose):
             self._take_over(done.snapshot)
             return done.text
         if self._cut_short and self._cut_short.purpose == purpose:
@@ -78,6 +92,28 @@ class AgentCalls:
         error.resets_at = min(filter(None, resets)) if all(resets) else None
         raise error
 
+    def discard_edits(self, before: Snapshot, who: str) -> None:
+        """Undo what a call that was to be read-only has done."""
+        run = self._run
+        if run.workdir.snapshot() != before:
+            run.workdir.restore(before)
+            fate = "were discarded" if run.options.enable_git else "stay, since there is no git"
+            run.warn(f"{who} edited files. Its edits {fate}.")
+
+    def _replayed(self, purpose: Purpose) -> AgentCallFinished | None:
+        with self._run.journal.lock:
+            for call in self._finished:
+                if (call.purpose, call.branch) == (purpose, self._lane) and self._can_take(call):
+                    self._finished.remove(call)
+                    return call
+        return None
+
+    def _can_take(self, call: AgentCallFinished) -> bool:
+        """A lane's worktree is gone, so its work is there only if it was stored."""
+        run = self._run
+        is_apart = run.lane is not None and run.lane.is_apart
+        return not is_apart or any(e.snapshot == call.snapshot for e in run.history.all(WorkSaved))
+
     def _take_over(self, snapshot: Snapshot | None) -> None:
         if snapshot:
             self._run.workdir.restore(snapshot)
@@ -95,11 +131,18 @@ class AgentCalls:
         }
         run.policy.require("agent_call", **call, read_only=read_only)
 
-        name = f"agent-{run.history.usage.agent_calls + 1:02}-{purpose}"
-        prompt_file = run.write(f"{name}.prompt.md", prompt)
+        call["branch"] = self._lane
         notes, repository = Notes(run.journal.store.database), run.history.started.repository
-        before = run.workdir.snapshot() if read_only else None
-        run.record(AgentCallStarted(**call, read_only=read_only, transcript=f"{name}.log"))
+        # Lanes that only read share the files, which are looked at once they have all ended.
+        before = run.workdir.snapshot() if read_only and not run.lane else None
+        with run.journal.lock:
+            name = f"agent-{run.history.usage.agent_calls + 1:02}-{purpose}"
+            prompt_file = run.write(f"{name}.prompt.md", prompt)
+            usd, tokens = allowance(run, "usd"), allowance(run, "tokens")
+            budget = {"budget_usd": usd, "budget_tokens": math.ceil(tokens) if tokens else None}
+            run.record(
+                AgentCallStarted(**call, **budget, read_only=read_only, transcript=f"{name}.log")
+            )
         reply = agent.call(
             AgentRequest(
                 purpose=purpose,
@@ -108,9 +151,9 @@ class AgentCalls:
                 working_dir=run.workdir.path,
                 inputs_dir=run.inputs_dir,
                 model=agent.model,
+                lane=self._lane,
                 max_turns=run.options.max_turns,
-                budget_usd=left_of(run, "usd"),
-                budget_tokens=round(tokens) if (tokens := left_of(run, "tokens")) else None,
+                **budget,
                 state_dir=run.state_dir(agent.name),
                 notes=() if read_only else tuple(note.text for note in notes.all(repository)),
             ),
@@ -137,10 +180,8 @@ class AgentCalls:
             notes.add(repository, text, run.secrets, run.journal.run_id)
         for warning in reply.warnings:
             run.warn(warning)
-        if before and run.workdir.snapshot() != before:
-            run.workdir.restore(before)
-            fate = "were discarded" if run.options.enable_git else "stay, since there is no git"
-            run.warn(f"The read-only {purpose} call edited files. Its edits {fate}.")
+        if before:
+            self.discard_edits(before, f"The read-only {purpose} call")
         return reply
 
 

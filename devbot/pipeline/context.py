@@ -26,10 +26,10 @@ from devbot.process.launcher import Launch
 class Context:
     """The run, for one execution of a step. `run`, `step` and `calls` are for built-in steps."""
 
-    def __init__(self, run: Run, step: Step) -> None:
+    def __init__(self, run: Run, step: Step, main: "Context | None" = None) -> None:
         self.run = run
         self.step = step
-        self.calls = AgentCalls(run, step)
+        self.calls: AgentCalls = AgentCalls(run, step, main.calls if main else None)
 
         self.task: Task = run.task
         """The ticket: `key`, `title`, `description`, `labels`, `comments` and more."""

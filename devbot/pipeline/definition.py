@@ -16,12 +16,13 @@ from devbot.core.follow_up import FollowUp
 from devbot.core.history import CLARITY
 from devbot.core.tracker import Task
 from devbot.pipeline.importing import blame, described
-from devbot.pipeline.order import check_order
+from devbot.pipeline.order import check_condition, check_order
 from devbot.pipeline.registry import Registry
 from devbot.pipeline.step import Gate, Site, Step
 from devbot.prompts import Prompts
 
 REPAIR, MERGE_BASE, FOLLOW_UP = "__repair", "__merge-base", "__follow-up"
+ASKED_PLAN = "__plan"
 BRANCH_UPLOADER = "branch"
 """The one uploader that is no plugin, since it pushes as the run itself does."""
 DEFAULT_STEPS = ("implement", "commit", "auto-review", "finalize")
@@ -57,10 +58,12 @@ class Pipeline:
             return self.private[REPAIR if step_id.startswith(REPAIR) else step_id](id=step_id)
         return self.steps[self.ids.index(step_id)]
 
-    def agenda(self, follow_up: FollowUp | None) -> tuple[str, ...]:
+    def agenda(self, follow_up: FollowUp | None, *, plan_only: bool = False) -> tuple[str, ...]:
         """Return a run's steps. A round takes the place of `implement`, and of all before it."""
         if not follow_up:
-            return self.ids
+            has_plan = any(step.name == "plan" and not step.when for step in self.steps)
+            added = [ASKED_PLAN] if plan_only and not has_plan else []
+            return (self.ids[0], *added, *self.ids[1:])
         merging = [MERGE_BASE] if follow_up.has_conflicts else []
         editing = [FOLLOW_UP] if follow_up.requests or follow_up.failures else []
         return (*merging, *editing, *self.after_implement)
@@ -93,6 +96,9 @@ def resolve(configuration: Configuration, registry: Registry) -> Pipeline:
     for place, step in enumerate(steps):
         site.earlier = steps[:place]
         try:
+            check_condition(step, site.earlier)
+            if isinstance(step, Gate) and step.escalate_to:
+                site.agents.append((step.escalate_to.agent, step.escalate_to.model))
             step.prepare(site)
         except ConfigError as error:
             raise ConfigError(f"{source}: step '{step.id}': {error.cause}", error.fix) from None

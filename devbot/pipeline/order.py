@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from devbot.core.errors import ConfigError
+from devbot.core.errors import ConfigError, nearest
+from devbot.pipeline.step import Step
 
 _REQUIRED = ("implement", "commit", "finalize")
-_BEFORE_IMPLEMENT = ("clarity",)
-_AFTER_COMMIT = ("verify", "auto-review", "prove", "guard")
-_MAY_REPEAT = ("verify", "check", "run")
+_BEFORE_IMPLEMENT = ("clarity", "plan", "approve")
+_AFTER_COMMIT = ("verify", "auto-review", "prove", "guard", "panel")
+_MAY_REPEAT = ("verify", "check", "run", "panel", "approve")
 
 
 def check_order(names: Sequence[str], source: str) -> None:
@@ -31,6 +32,21 @@ def check_order(names: Sequence[str], source: str) -> None:
     for name in names[: names.index("implement")]:
         if name not in _BEFORE_IMPLEMENT:
             raise refuse(f"'{name}' comes before 'implement'", "Move it after 'implement'.")
+    if "plan" in names[names.index("implement") :]:
+        raise refuse("'plan' comes after 'implement'", "Move it before 'implement'.")
     for name in names[: names.index("commit")]:
         if name in _AFTER_COMMIT:
             raise refuse(f"'{name}' comes before 'commit'", "Move it after 'commit'.")
+
+
+def check_condition(step: Step, earlier: Sequence[Step]) -> None:
+    """Raise a `ConfigError` if a step's `when` cannot work where it stands."""
+    if not step.when:
+        return
+    ids = [each.id for each in earlier]
+    if step.name in (*_REQUIRED, "clarity"):
+        raise ConfigError("it always runs, so it takes no 'when'.", "Take that out.")
+    if step.when.changed and all(each.name != "implement" for each in earlier):
+        raise ConfigError("nothing has changed before 'implement'.", "Go by labels or type.")
+    if step.when.step is not None and step.when.step not in ids:
+        raise ConfigError(f"no earlier step is '{step.when.step}'.", nearest(step.when.step, ids))

@@ -82,9 +82,16 @@ class Fail:
 
 @dataclass(frozen=True)
 class Recheck:
-    """`finalize` cannot publish yet: a gate is stale, or it has just changed the work itself."""
+    """`finalize` cannot publish yet: a step is due again, or it has just changed the work."""
 
     gate: str | None = None
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """The step's `when` does not hold."""
+
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -95,7 +102,7 @@ class Retry:
 
 
 StepResult = Continue | Warn | Skip | Halt | Repeat | Wait | Fail
-Result = StepResult | Recheck | Retry
+Result = StepResult | Recheck | Retry | Unmet
 
 
 class Conclusion(BaseException):

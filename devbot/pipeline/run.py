@@ -2,8 +2,10 @@
 
 import gzip
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from zlib import crc32
 
 from devbot.config.configuration import Configuration
 from devbot.config.settings import Settings
@@ -23,9 +25,26 @@ from devbot.git.worktree import Worktree
 from devbot.pipeline.definition import Pipeline
 from devbot.pipeline.policy import Policy
 from devbot.pipeline.roster import Roster
+from devbot.pipeline.step import Step
 from devbot.pipeline.ticket import Ticket
 from devbot.process.launcher import Launcher
 from devbot.store.journal import Journal
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One of the lines of work that a step has going at once."""
+
+    name: str
+    width: int = 1
+    """How many run at once."""
+    is_apart: bool = False
+    """Whether it has a worktree of its own."""
+
+    @property
+    def file_name(self) -> str:
+        """Its name, fit for a path and still unlike any other's."""
+        return f"{slug(self.name)}-{crc32(self.name.encode()):08x}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,9 @@ class Run:
     launcher: Launcher
     roster: Roster
     env: Mapping[str, str] = field(repr=False)
+    set_apart: Callable[["Run", Snapshot], AbstractContextManager["Run"]]
+    """Lends a lane a worktree that holds a snapshot."""
+    lane: Lane | None = None
     upstream: Upstream | None = None
     forge: Forge | None = None
     forge_name: str | None = None
@@ -85,9 +107,14 @@ class Run:
 
     def state_dir(self, agent: str) -> Path:
         """Make and return the folder in which an agent keeps what it will."""
-        folder = self.output_dir / "agent-state" / (slug(agent) or "agent")
+        name = (slug(agent) or "agent") + (f"-{self.lane.file_name}" if self.lane else "")
+        folder = self.output_dir / "agent-state" / name
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def unmet_by(self, step: Step) -> str | None:
+        """Say why a step's `when` does not hold for the work as it is now, if it does not."""
+        return step.when.unmet(self.task, self.history, self.workdir.changes) if step.when else None
 
     def record(self, *events: Event) -> None:
         """Append events to the journal."""
@@ -95,6 +122,8 @@ class Run:
 
     def warn(self, text: str, step: str | None = None) -> None:
         """Tell the reviewer something, once."""
+        if self.lane and self.lane.is_apart:
+            return  # Its files may be thrown away. If not, the steps that follow look at them.
         if self.secrets.redact(text) not in self.history.warnings:
             self.record(Warned(text=text, step=step))
 

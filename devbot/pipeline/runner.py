@@ -17,10 +17,10 @@ from devbot.core.errors import DevbotError, StepExecutionError, UsageLimitError
 from devbot.core.events import StepAborted, StepFinished, StepStarted, Warned
 from devbot.core.history import CLARITY
 from devbot.core.outcome import Ending
-from devbot.pipeline.agenda import Move, advance, agenda_of, pending_ending
+from devbot.pipeline.agenda import Move, advance, agenda_of, pending_ending, standing_verdict
 from devbot.pipeline.budget import check_time
 from devbot.pipeline.context import Context
-from devbot.pipeline.results import Conclusion, Halt, Result, Retry
+from devbot.pipeline.results import Conclusion, Halt, Result, Retry, Unmet
 from devbot.pipeline.run import Run
 from devbot.pipeline.slips import checked
 from devbot.pipeline.step import Gate, Step
@@ -46,7 +46,11 @@ def run_pipeline(run: Run) -> Ending:
 def _result_of(step: Step, run: Run) -> Result:
     try:
         check_time(run)
-        if step.id != CLARITY:
+        if reason := run.unmet_by(step):
+            return Unmet(reason)
+        if failure := standing_verdict(step, run.history.attempt):
+            return failure
+        if step.id != CLARITY and not run.options.plan_only:
             run.ticket.start_work()
         with _view_for(step, run), _time_limit(step, run):
             result = step.run(Context(run, step))
@@ -74,7 +78,7 @@ def _cause_of(error: BaseException) -> Literal["error", "limit", "signal"]:
 def _conclude(step: Step, move: Move, run: Run) -> tuple[StepFinished, list[Warned]]:
     """Save the work, and put a move into events."""
     found = run.history.checkpoint
-    went_on = isinstance(step, Gate) and move.result in ("continue", "warn", "skipped")
+    went_on = step.judges_tree and move.result in ("continue", "warn", "skipped")
     try:
         finished = StepFinished(
             step=step.id,
@@ -83,6 +87,7 @@ def _conclude(step: Step, move: Move, run: Run) -> tuple[StepFinished, list[Warn
             data=move.data,
             note=move.note,
             has_failed=move.has_failed,
+            is_unmet=move.is_unmet,
             judged=found.tree if found and went_on else None,
             snapshot=run.save_work(),
             agenda=move.agenda,

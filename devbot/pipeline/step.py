@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from devbot.config.configuration import Configuration
 from devbot.config.model import Configured, Seconds
+from devbot.pipeline.conditions import Condition
 from devbot.pipeline.results import Result
 
 if TYPE_CHECKING:
@@ -29,6 +30,20 @@ class Site:
     """The agents and models that steps ask for, to be found before any is called."""
 
 
+class AgentChoice(Configured):
+    """Who makes a call. Text stands for `agent`, which may end in `:MODEL`."""
+
+    agent: str | None = None
+    """As `--agent`. By default, the run's."""
+    model: str | None = None
+    """By default, that agent's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return {"agent": given} if isinstance(given, str) else given
+
+
 class Step(Configured):
     """One stage of a pipeline. Its fields are its options."""
 
@@ -39,6 +54,13 @@ class Step(Configured):
     """The name in results and in `Repeat`. By default the step's name, then `verify-2`, ..."""
     timeout: Seconds | None = None
     """Seconds for each command, hook or agent call of the step; for a plugin's, for all of it."""
+    when: Condition | None = None
+    """The step runs only if this holds: `labels`, `type`, `changed`, or `step` and `result`."""
+
+    @property
+    def judges_tree(self) -> bool:
+        """Whether its result holds only for the tree that it saw."""
+        return False
 
     def prepare(self, site: Site) -> None:
         """Read files and check options, before any agent call. Raise `ConfigError` to refuse."""
@@ -59,3 +81,10 @@ class Gate(Step):
     """Have the agent repair and run the gate again, end the run, or only warn."""
     max_iterations: int = Field(default=3, ge=1, le=100, strict=True)
     """The most repairs."""
+    escalate_to: AgentChoice | None = None
+    """The `agent` or `model` that makes the last of them."""
+
+    @property
+    def judges_tree(self) -> bool:
+        """A gate's does."""
+        return True

@@ -4,6 +4,7 @@ import os
 import selectors
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -56,6 +57,8 @@ class Launcher:
     secrets: Secrets
     run_id: str
     enclosure: Enclosure | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Does for the threads that use this launcher what a signal does for the main one."""
 
     def run(self, launch: Launch) -> Exit:
         """Run a process to its end. One that cannot start exits with 127, as in a shell."""
@@ -92,7 +95,7 @@ class Launcher:
             stderr = OutputStream(log, self.secrets, launch.on_error_line)
             with process, dying_with_us(process):
                 streams = stdout, stderr
-                timed_out = _follow(process, launch, tag, streams, spool, bool(self.enclosure))
+                timed_out = _follow(process, launch, tag, streams, spool, self)
             code, said, complained = process.returncode, stdout.finish(), stderr.finish()
 
         # On a full disk a failure means nothing, and a success may have left half a file.
@@ -116,7 +119,7 @@ def _follow(
     tag: str,
     streams: tuple[OutputStream, OutputStream],
     spool: IO[bytes] | None,
-    is_confined: bool,
+    launcher: Launcher,
 ) -> bool:
     """Read the output until the process ends or is ended, and say whether it timed out."""
     deadline, taken = time.monotonic() + launch.timeout, 0
@@ -128,13 +131,15 @@ def _follow(
 
             # The pipes do not tell when it has ended: a server that it started may hold them.
             while process.poll() is None and time.monotonic() < deadline:
+                if launcher.stop.is_set():
+                    raise KeyboardInterrupt
                 _read(pipes, _POLL_SECONDS if pipes.get_map() else 0.002)
                 taken = _read_spool(spool, taken, streams[0])
                 if launch.is_done():
                     deadline = min(deadline, time.monotonic() + _LINGER_SECONDS)
             timed_out = process.poll() is None and not launch.is_done()
         finally:
-            if is_confined:
+            if launcher.enclosure:
                 end_confined(process)
             end_tree(process, tag)
 

@@ -1,6 +1,7 @@
 """The built-in steps, one file each."""
 
 from devbot.api import Step, hookimpl
+from devbot.steps.approve import Approve
 from devbot.steps.auto_review import AutoReview
 from devbot.steps.check import Check
 from devbot.steps.clarity import Clarity
@@ -10,6 +11,8 @@ from devbot.steps.follow_up import FollowUpStep
 from devbot.steps.guard import Guard
 from devbot.steps.implement import Implement
 from devbot.steps.merge_base import MergeBase
+from devbot.steps.panel import Panel
+from devbot.steps.plan import AskedPlan, Plan
 from devbot.steps.prove import Prove
 from devbot.steps.repair import Repair
 from devbot.steps.run import RunCommand
@@ -21,9 +24,12 @@ def devbot_steps() -> list[type[Step]]:
     """Register the built-in steps."""
     return [
         Clarity,
+        Plan,
+        Approve,
         Implement,
         Commit,
         Verify,
+        Panel,
         AutoReview,
         Check,
         Guard,
@@ -32,5 +38,6 @@ def devbot_steps() -> list[type[Step]]:
         Finalize,
         Repair,
         MergeBase,
+        AskedPlan,
         FollowUpStep,
     ]

@@ -6,7 +6,7 @@ from devbot.api import Context
 from devbot.core.events import Origin, PrePushPassed, StepFinished
 from devbot.core.markup import fitted, inline, quoted
 from devbot.core.text import counted
-from devbot.pipeline.step import Gate, Step
+from devbot.pipeline.step import Step
 
 _TEMPLATE = re.compile(r"pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 _TEMPLATE_FOLDERS = (".github", ".", "docs", ".gitea", ".forgejo")
@@ -84,7 +84,7 @@ def _checks(ctx: Context) -> str:
     commit = ctx.run.worktree.settled
     parts = [f"{_CHECKS}{commit[:10]}"]
 
-    judging = [s for s in ctx.run.pipeline.steps if isinstance(s, Gate) or s.name == "auto-review"]
+    judging = [s for s in ctx.run.pipeline.steps if s.judges_tree or s.name == "auto-review"]
     rows = [f"| {inline(s.id)} | {_result(ctx, s)} | {inline(s.about(), 150)} |" for s in judging]
     if any(each.commit == commit for each in ctx.run.history.all(PrePushPassed)):
         rows.append("| pre-push | ✅ passed | The repository's git hook. |")
@@ -118,7 +118,8 @@ def _result(ctx: Context, step: Step) -> str:
     if results[-1].snapshot.tree != ctx.run.worktree.snapshot().tree:
         return "✅ passed on an earlier commit"
     repairs = sum(each.result in ("fail", "repeat") for each in results)
-    return "✅ passed" + (f" after {counted(repairs, 'repair')}" if repairs else "")
+    passed = inline(results[-1].note or "") if step.name == "approve" else "passed"
+    return f"✅ {passed}" + (f" after {counted(repairs, 'repair')}" if repairs else "")
 
 
 def _signature(ctx: Context) -> str:

@@ -7,7 +7,7 @@ from devbot.core.text import listed
 from devbot.core.work import Snapshot
 from devbot.git.checkout import uses_lfs
 from devbot.git.upstream import Upstream
-from devbot.pipeline.agenda import stale_gate
+from devbot.pipeline.agenda import due_again
 from devbot.pipeline.results import Conclusion, Recheck, Result
 from devbot.steps.committing import (
     commit_work,
@@ -44,8 +44,9 @@ class Finalize(Step):
             return Recheck()
         if not has_changes(ctx, work):
             return nothing_changed(ctx)
-        if gate := stale_gate(run.pipeline, run.history.attempt, work.tree):
-            return Recheck(gate)
+        attempt = run.history.attempt
+        if step := due_again(run.pipeline, attempt, work.tree, lambda it: not run.unmet_by(it)):
+            return Recheck(step)
         if ctx.enable_git and run.pipeline.gates:
             _warn_of_ignored_files(ctx)
 

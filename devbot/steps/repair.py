@@ -2,6 +2,7 @@
 
 from devbot.api import Context, Step
 from devbot.pipeline.definition import REPAIR
+from devbot.pipeline.step import AgentChoice
 from devbot.steps.asking import ask_for_repair
 from devbot.steps.committing import commit_work
 
@@ -13,6 +14,8 @@ class Repair(Step):
 
     def run(self, ctx: Context) -> None:
         """Repair, and commit if the work was committed."""
-        ask_for_repair(ctx, ctx.loopback_reason, ctx.loopback_feedback)
+        loopback = ctx.loopback
+        by = AgentChoice(agent=loopback.agent, model=loopback.model) if loopback else None
+        ask_for_repair(ctx, ctx.loopback_reason, ctx.loopback_feedback, by)
         if ctx.committed:
             commit_work(ctx, "Fix what the checks found")

@@ -1,17 +1,12 @@
 """The `verify` step."""
 
-import os
-import re
-
 from pydantic import PrivateAttr
 
 from devbot.api import Context, Continue, Fail, Gate, Halt, NoVerdictError, Priority, Skip
-from devbot.config.files import read_text
 from devbot.pipeline.results import StepResult
 from devbot.pipeline.step import Site
+from devbot.steps.instructions import instructions_in
 from devbot.steps.judging import Judge
-
-_LOOKS_LIKE_A_PATH = re.compile(r"[^\s]*/[^\s]*|\.{0,2}/[^\n]*|[^\n]*\.(md|txt|j2|prompt)")
 
 
 class Verify(Gate):
@@ -32,19 +27,7 @@ class Verify(Gate):
 
     def prepare(self, site: Site) -> None:
         """Read the prompt, and ask for the agent."""
-        instructions = self.prompt
-        if self.prompt:
-            path = site.configuration.locate(self.prompt)
-            # Unlike Path.is_file, this takes a text that is too long to be a file's name.
-            if os.path.isfile(path):  # noqa: PTH113
-                instructions = read_text(path)
-            elif _LOOKS_LIKE_A_PATH.fullmatch(self.prompt):
-                tried = site.configuration.unmirrored(str(path))
-                site.doubts.append(
-                    f"The prompt of '{self.id}' looks like a path, but there is no file {tried}. "
-                    "It is used as the instructions themselves."
-                )
-
+        instructions = instructions_in(self.prompt, self.id, site)
         site.agents.append((self.agent, self.model))
         is_first = not any(isinstance(step, Verify) for step in site.earlier)
         key, stem = ("verification", "verify") if is_first else (self.id, self.id)

@@ -1,5 +1,6 @@
 """One run's journal, open for writing."""
 
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -22,6 +23,8 @@ class Journal:
     ) -> None:
         self.store = store
         self.run_id = run_id
+        self.lock = threading.RLock()
+        """A step's lanes take turns at the journal, and so do its listeners."""
         self._secrets = secrets
         self._listener = listener
         self._events = list(store.history(run_id).events)
@@ -47,8 +50,9 @@ class Journal:
 
     def record(self, *events: Event) -> None:
         """Append events, all or none, and announce them."""
-        self.append(*events)
-        self.announce()
+        with self.lock:
+            self.append(*events)
+            self.announce()
 
     def announce(self) -> None:
         """Tell the listener of each event that it has not heard, with the run up to there."""

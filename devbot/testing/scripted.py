@@ -11,11 +11,13 @@ _PLAYER = """\
 here=$(dirname "$0")
 calls="$here/calls/$DEVBOT_TASK_KEY"
 mkdir -p "$calls"
-echo "$DEVBOT_PURPOSE" >> "$calls/order"
-n=$(grep -cx -- "$DEVBOT_PURPOSE" "$calls/order")
-cat > "$calls/$DEVBOT_PURPOSE.$n"
-while [ "$n" -gt 0 ] && [ ! -e "$here/turns/$DEVBOT_PURPOSE.$n" ]; do n=$((n - 1)); done
-. "$here/turns/$DEVBOT_PURPOSE.$n"
+call="$DEVBOT_PURPOSE${DEVBOT_LANE:+:$DEVBOT_LANE}"
+echo "$call" >> "$calls/order"
+n=$(grep -cxF -- "$call" "$calls/order")
+cat > "$calls/$call.$n"
+[ -e "$here/turns/$call.1" ] || call=$DEVBOT_PURPOSE
+while [ "$n" -gt 0 ] && [ ! -e "$here/turns/$call.$n" ]; do n=$((n - 1)); done
+. "$here/turns/$call.$n"
 """
 
 
@@ -35,6 +37,8 @@ _DEFAULTS = {
     "hook-fix": "echo Tried.",
     "verify": f"echo '{verdict()}'",
     "review": f"echo '{verdict()}'",
+    "plan": "echo 'Add feature.txt.'",
+    "judge": """echo '{"choice": 1, "reason": "It is the first."}'""",
     "custom": "echo Done.",
 }
 
@@ -64,8 +68,11 @@ class ScriptedAgent:
         run: str = "",
         exit_code: int = 0,
     ) -> None:
-        """Add the next turn for a purpose: write files, run shell code, answer, and exit."""
-        turn = len(list(self._folder.glob(f"turns/{purpose}.*")))
+        """Add the next turn for a purpose: write files, run shell code, answer, and exit.
+
+        `PURPOSE:LANE` stands for the calls of one reviewer, candidate or subtask, here and below.
+        """
+        turn = len(list(self._folder.glob(f"turns/{purpose}.[1-9]*"))) + 1
         lines = []
         for name, content in (write or {}).items():
             lines.append(f"mkdir -p {shlex.quote(f'./{Path(name).parent}')}")
@@ -76,7 +83,7 @@ class ScriptedAgent:
     def calls(self, task: str = "*") -> list[str]:
         """Return the purpose of each call so far, in order."""
         orders = sorted(self._folder.glob(f"calls/{task}/order"))
-        return [purpose for order in orders for purpose in order.read_text().split()]
+        return [purpose for order in orders for purpose in order.read_text().splitlines()]
 
     def prompts(self, purpose: str, task: str = "*") -> list[str]:
         """Return the prompts of one purpose, in order."""

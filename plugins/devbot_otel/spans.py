@@ -69,10 +69,11 @@ def _of_sitting(sitting: History, run: History) -> Iterator[_Span]:
     ends = (events.StepFinished, events.StepAborted)
     for started, step in _stretches(sitting, (events.StepStarted,), ends):
         yield _of_step(started, step, parent=first)
-        for asked, call in _stretches(
-            step, (events.AgentCallStarted,), (events.AgentCallFinished,)
-        ):
-            yield _of_call(asked, call, parent=started)
+        # Calls overlap where a step has several lanes, and follow each other within one.
+        for branch in dict.fromkeys(each.branch for each in step.all(events.AgentCallStarted)):
+            lane = History([e for e in step.events if getattr(e, "branch", branch) == branch])
+            calls = _stretches(lane, (events.AgentCallStarted,), (events.AgentCallFinished,))
+            yield from (_of_call(asked, call, parent=started) for asked, call in calls)
 
 
 def _of_step(started: events.StepStarted, step: History, parent: Event) -> _Span:
@@ -110,6 +111,7 @@ def _of_call(started: events.AgentCallStarted, call: History, parent: Event) -> 
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "devbot.agent.cost_usd": usage.cost_usd,
             "devbot.agent.purpose": started.purpose,
+            "devbot.agent.lane": started.branch,
             "devbot.agent.read_only": started.read_only,
         },
         kind=SpanKind.CLIENT,

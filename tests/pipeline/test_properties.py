@@ -10,7 +10,7 @@ from devbot.core.history import History
 from devbot.core.options import RunOptions
 from devbot.core.work import Snapshot
 from devbot.pipeline import results
-from devbot.pipeline.agenda import advance, agenda_of, pending_ending, stale_gate
+from devbot.pipeline.agenda import advance, agenda_of, due_again, pending_ending
 from devbot.pipeline.definition import Pipeline
 from devbot.pipeline.step import Gate
 from devbot.steps import Check, Clarity, Commit, Finalize, Implement, Repair, RunCommand
@@ -59,7 +59,7 @@ def test_every_agenda_runs_out(script):
     moves = {step.id: list(each) for step, (_, each) in zip(own, drawn, strict=True)}
     own.insert(commit_at, Commit(id="commit"))
     steps = [Clarity(id="clarity"), Implement(id="implement"), *own, Finalize(id="finalize")]
-    pipeline, tree = Pipeline(steps, Repair), 0
+    pipeline, tree = Pipeline(steps, {Repair.name: Repair}), 0
     log = [
         events.AttemptStarted(options=RunOptions(), configuration="", layer="", agenda=pipeline.ids)
     ]
@@ -72,7 +72,7 @@ def test_every_agenda_runs_out(script):
             moves[step.id].append(moves[step.id].pop(0))
             move, edits = moves[step.id][-1]
         result = result_of(move, step, pipeline)
-        if step.name == "finalize" and (gate := stale_gate(pipeline, history.attempt, seen)):
+        if step.name == "finalize" and (gate := due_again(pipeline, history.attempt, seen, bool)):
             result = results.Recheck(gate)
 
         tree += edits

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from devbot.api import Context
-from devbot.core.events import StepFinished, SummaryRedacted
+from devbot.core.events import StepFinished, SummarySet
 from devbot.core.markup import inline
 from devbot.core.text import listed
 from devbot.git.unpushed import holds
@@ -65,7 +65,7 @@ def recall_secrets(ctx: Context, branch: Branch) -> None:
     # The ticket may be told by a later process, in which no step runs.
     summary = ctx.run.secrets.redact(ctx.implementation_summary)
     if summary != ctx.implementation_summary:
-        ctx.run.record(SummaryRedacted(text=summary))
+        ctx.run.record(SummarySet(text=summary))
         ctx.run.write("implementation-summary.md", summary + "\n")
 
 

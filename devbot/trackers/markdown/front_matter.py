@@ -22,6 +22,7 @@ _FIELDS = (
     "labels",
     "priority",
     "project",
+    "type",
     "components",
     "blocked_by",
     "created",
@@ -61,6 +62,7 @@ class FrontMatter:
         self.created = _moment(self._value("created"))
 
         numbered = _PROJECT_KEY.fullmatch(self.key)
+        self.type = self._value("type")
         self.project = self._value("project") or (numbered[1] if numbered else None)
 
     def with_status(self, status: str) -> str:

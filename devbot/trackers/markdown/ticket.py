@@ -47,6 +47,7 @@ def read_ticket(path: Path) -> Task:
         closed=front.closed,
         created=front.created,
         project=front.project,
+        type=front.type,
         labels=front.labels,
         attachments=tuple(dict.fromkeys(_images(tokens, path.resolve().parent))),
     )
