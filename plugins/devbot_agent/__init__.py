@@ -54,6 +54,7 @@ def devbot_commands(open_desk: OpenDesk) -> list[CommandSpec]:
     """Register `devbot agent`."""
 
     def run(arguments: Sequence[str]) -> int:
+        require_extra()
         code: int = lazy("devbot_agent.terminal.command:main")(arguments, open_desk)
         return code
 
@@ -69,9 +70,10 @@ def require_extra() -> None:
         )
 
 
-def shelves(env: Mapping[str, str]) -> tuple[str, str]:
-    """Name the folders that hold a user's own `skills` and `agents`."""
-    return env.get("DEVBOT_HOME") or "~/.devbot", "~/.agents"
+def shelves(home: str, devbot_home: str) -> list[str]:
+    """Name the folders that hold a user's own skills and sub-agents, in rising rank."""
+    places = (f"{home}/.agents", devbot_home)
+    return [f"{place}/{name}" for place in places for name in ("skills", "agents")]
 
 
 def _has_model(context: AdapterContext) -> bool:
@@ -80,6 +82,6 @@ def _has_model(context: AdapterContext) -> bool:
 
 
 def _state(env: Mapping[str, str]) -> AgentState:
-    kept = [f"{shelf}/{name}" for shelf in shelves(env) for name in ("skills", "agents")]
+    kept = shelves("~", env.get("DEVBOT_HOME") or "~/.devbot")
     # An editable install leaves the plugins outside Python's own folders.
     return AgentState(settings=(*kept, str(Path(__file__).parents[1])))

@@ -1,7 +1,8 @@
 """What people have written for agents: AGENTS.md, skills, and sub-agents."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,8 +16,12 @@ from devbot_agent.workspace import Workspace
 
 GUIDE = "AGENTS.md"
 
-_IN_A_REPOSITORY = (".claude", ".agents", ".devbot")
-_BUILT_IN = Path(__file__).with_name("prompts")
+# The sub-agents in .claude/agents name another program's tools.
+_IN_A_REPOSITORY = (
+    *(".claude/skills", ".agents/skills", ".devbot/skills"),
+    *(".agents/agents", ".devbot/agents"),
+)
+_BUILT_IN = Path(__file__).parent / "prompts/agents"
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 _DESCRIPTION_CHARACTERS = 1024
 
@@ -73,8 +78,8 @@ class Library:
         root = job.working_dir.resolve()
         theirs = [] if job.judges else [root / name for name in _IN_A_REPOSITORY]
 
-        def entries(folders: Sequence[Path], pattern: str) -> Iterator[tuple[str, Entry]]:
-            for folder in folders:
+        def entries(kind: str, pattern: str) -> Iterator[tuple[str, Entry]]:
+            for folder in (it for it in (_BUILT_IN, *job.shelves, *theirs) if it.name == kind):
                 for file in sorted(folder.glob(pattern)):
                     if not file.is_file() or (folder in theirs and not _stays_in(root, file)):
                         continue
@@ -88,9 +93,8 @@ class Library:
 
         return cls(
             guide="" if job.judges else guide_in(root, root, warn),
-            skills=dict(entries([*job.shelves, *theirs], "skills/*/SKILL.md")),
-            # Those in .claude/agents name another program's tools.
-            agents=dict(entries([_BUILT_IN, *job.shelves, *theirs[1:]], "agents/*.md")),
+            skills=dict(entries("skills", "*/SKILL.md")),
+            agents=dict(entries("agents", "*.md")),
         )
 
 
@@ -105,10 +109,9 @@ def guide_in(folder: Path, root: Path, warn: Callable[[str], None]) -> str:
 
 
 def shelves_of(context: AdapterContext) -> tuple[Path, ...]:
-    """Find the user's own folders, in rising rank."""
-    home = context.env.get("HOME")
-    shared = [Path(home, shelves(context.env)[1].removeprefix("~/"))] if home else []
-    return (*shared, context.home)
+    """Find the user's own folders. In a sandbox, an agent could make one that is missing here."""
+    named = shelves(context.env.get("HOME") or os.devnull, str(context.home))
+    return tuple(filter(Path.is_dir, map(Path, named)))
 
 
 def _stays_in(root: Path, file: Path) -> bool:

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 import typer
 
 from devbot.api import ConfigError, OpenDesk, limits, read_text
-from devbot_agent import require_extra
 from devbot_agent.config import RULE, RULE_FORM, Config, Rules
 from devbot_agent.job import USUAL_TURNS, Mode
 from devbot_agent.privacy import guard_process
@@ -22,7 +21,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -36,7 +34,19 @@ def _flag(*names: str, metavar: str = "", help: str, least: float | None = None)
     return typer.Option(*names, metavar=metavar, help=help, min=least)
 
 
-@app.command()
+def _show_help(ctx: typer.Context, asked: bool) -> None:
+    if asked:
+        print(ctx.get_help())
+        raise typer.Exit
+
+
+# typer's own --help would show a Python type beside itself.
+_HELP = typer.Option(
+    "-h", "--help", metavar="", help="Show this message.", is_eager=True, callback=_show_help
+)
+
+
+@app.command(add_help_option=False)
 def agent(
     ctx: typer.Context,
     prompt: Annotated[
@@ -88,13 +98,13 @@ def agent(
     env_file: Annotated[
         Path | None, _flag("--env-file", metavar="FILE", help="Read variables from this file too.")
     ] = None,
+    _help: Annotated[bool, _HELP] = False,
 ) -> None:
     """Work with the built-in coding agent.
 
     With a prompt from -p, --prompt-file or standard input, it answers and exits.
     Otherwise it opens a prompt of its own.
     """
-    require_extra()
     guard_process()
     output = "json" if json else output
     request = None if sessions else _request(prompt, prompt_file)

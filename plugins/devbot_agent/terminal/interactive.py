@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from devbot.api import DevbotError, Usage, one_line
-from devbot_agent.job import Result
+from devbot_agent.job import Report, Result, ToolAnswered
 from devbot_agent.sessions import Session
 from devbot_agent.terminal.keyboard import Keyboard
 from devbot_agent.terminal.screen import Screen, spending
@@ -28,11 +28,16 @@ async def converse(sitting: Sitting, session: Session) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, this_task.cancel)
 
+    def show(report: Report) -> None:
+        screen.follow(report)
+        if isinstance(report, ToolAnswered):
+            screen.wait()
+
     _greet(screen, sitting)
     used = Usage()
     with suppress(EOFError, asyncio.CancelledError):
         while True:
-            async with sitting.conversation(session, screen.follow, keyboard) as conversation:
+            async with sitting.conversation(session, show, keyboard) as conversation:
                 conversation.meter.usage = used  # The budget is the sitting's, not a session's.
                 slashes = Slashes(conversation, sitting, screen)
                 if conversation.history:
@@ -64,6 +69,7 @@ async def _serve(slashes: Slashes, keyboard: Keyboard) -> Session:
             if slash := _SLASH.fullmatch(line):
                 await keyboard.interruptibly(slashes.run(slash[1], slash[2] or ""))
             else:
+                screen.wait()
                 _close(screen, await keyboard.interruptibly(conversation.ask(line)))
         except DevbotError as error:
             screen.say(str(error), "red")

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
+from rich.control import Control
+from rich.segment import ControlType
 from rich.table import Table
 from rich.text import Text
 
@@ -14,6 +16,7 @@ from devbot_agent.permissions import Proposal
 from devbot_agent.sessions import Session
 
 _INVISIBLE = ("Cc", "Cf", "Cs", "Co", "Zl", "Zp")
+_ERROR_LINES = 4
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", " ": ""}
 
 
@@ -24,6 +27,13 @@ class Screen:
         self.console = Console(stderr=stderr, soft_wrap=True, highlight=False)
         self._is_mid_line = False
         self._is_denied = False
+        self._is_waiting = False
+
+    def wait(self) -> None:
+        """Show that the model is at work, until anything else is printed."""
+        if self.console.is_terminal and not (self._is_waiting or self._is_mid_line):
+            self.console.out("Thinking…", style="dim", end="")
+            self._is_waiting = True
 
     def say(self, text: str = "", style: str = "") -> None:
         """Print a line of its own."""
@@ -42,6 +52,7 @@ class Screen:
         """Show what the agent is doing."""
         match report:
             case job.Text():
+                self._stop_waiting()
                 self.console.out(plain(report.text), end="")
                 self._is_mid_line = not report.text.endswith("\n")
             case job.ToolCalled():
@@ -49,9 +60,8 @@ class Screen:
             case job.ToolAnswered(tool="todos", ok=True):
                 self.say("\n".join(f"  {line}" for line in report.text.splitlines()), "cyan")
             case job.ToolAnswered(ok=False):
-                last = report.text.strip().rpartition("\n")[2].strip("[]")
-                if not self._is_denied:
-                    self._line(f"  {last}", "yellow")
+                for line in () if self._is_denied else report.text.splitlines()[-_ERROR_LINES:]:
+                    self._line(f"  {line}", "yellow")
                 self._is_denied = False
             case job.Acted(deed=deed) if deed.decision == "denied":
                 self.say(
@@ -96,7 +106,15 @@ class Screen:
         line.truncate(self.console.width, overflow="ellipsis")
         self._print(line)
 
+    def _stop_waiting(self) -> None:
+        if self._is_waiting:
+            self.console.control(
+                Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN_LINE, 2))
+            )
+        self._is_waiting = False
+
     def _print(self, line: Text) -> None:
+        self._stop_waiting()
         if self._is_mid_line:
             self.console.out()
         self._is_mid_line = False

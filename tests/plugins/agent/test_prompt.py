@@ -118,7 +118,7 @@ def test_a_person_approves_refuses_answers_and_interrupts(scene, model):
         terminal.expect("Interrupted.")
 
         assert terminal.leave() == 0
-        assert "Traceback" not in terminal.text
+        assert ("Traceback" in terminal.text, "Thinking" in terminal.text) == (False, False)
 
 
 def test_slash_commands_and_history(scene, model):

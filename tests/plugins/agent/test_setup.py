@@ -40,9 +40,12 @@ def test_what_is_wrong_is_said_with_its_fix(scene, name, config, said):
 
 def test_a_missing_extra_gets_its_install_command(scene, monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
+    (command,) = devbot_agent.devbot_commands(open_desk=None)
 
     with pytest.raises(ConfigError, match=r"pip install '.\[agent\]'"):
         SPEC.create(AdapterContext({}, scene.home, scene.root), None)
+    with pytest.raises(ConfigError, match="agent extra"):
+        command.run(["-p", "Go"])
 
 
 def begin(scene, model):
