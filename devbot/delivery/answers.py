@@ -71,6 +71,12 @@ class Reply:
         )
 
 
+def has_reply(run: History) -> bool:
+    """Say whether a waiting run's journal has what it waits for."""
+    since = run.since(events.RunFinished)
+    return bool(since.last(events.Answered) or since.last(events.Decided))
+
+
 def after_question(run: History, comments: Sequence[S]) -> list[S]:
     """Return what was said after the comment in which a waiting run asked."""
     asked = run.since(events.RunFinished).last(events.CommentWritten)

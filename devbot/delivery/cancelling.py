@@ -79,12 +79,17 @@ def cancel_at_rest(store: Store, run: History, cancellation: Cancellation) -> Hi
     return journal.history
 
 
+def _kind(started: events.RunStarted) -> bool | None:
+    """Only a run of its own kind takes a run's place: a ticket's, a round, or one with no agent."""
+    return started.follow_up.is_round if started.follow_up else None
+
+
 def cancel(home: Home, store: Store, run_id: str, reason: str = _BY_COMMAND) -> History:
     """Cancel a run, on whichever host it is, and wait for it to stop."""
     home.create()
     started, deadline = store.history(run_id).started, time.monotonic() + _PATIENCE_SECONDS
     runs = store.histories(started.task_id, with_follow_ups=started.follow_up is not None)
-    rivals = [run for run in runs if bool(run.follow_up) == bool(started.follow_up)]
+    rivals = [run for run in runs if _kind(run.started) == _kind(started)]
     if (latest := rivals[-1].started.run_id) != run_id:
         raise ConfigError(f"Run {latest} has taken the place of {run_id}.", "Name that one.")
 

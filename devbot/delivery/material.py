@@ -93,9 +93,10 @@ def _asked(runs: Sequence[History]) -> list[tuple[str, str | None]]:
 def _reviews(runs: Sequence[History]) -> list[Remark]:
     """List what reviewers asked for on the latest run's branch, which no gate should undo."""
     branches = [run.started.origin and run.started.origin.branch for run in runs]
-    return [
-        request.remark
+    remarks = {
+        request.remark.id: request.remark
         for run, branch in zip(runs, branches, strict=True)
         if run.follow_up and branch == branches[-1]
         for request in run.follow_up.requests
-    ]
+    }
+    return list(remarks.values())

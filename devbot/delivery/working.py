@@ -52,7 +52,9 @@ def work(
     workdir, finished = workdir_of(place, history, toolkit), history.finished
     if finished and finished.status in ("delivered", "unchanged") and isinstance(workdir, Worktree):
         workdir.git_dir.remove()
-    if history.follow_up or history.last(events.PullRequestPublished):
+    origin = history.started.origin
+    is_continued = history.follow_up or (origin and origin.is_continued)
+    if is_continued or history.last(events.PullRequestPublished):
         ids = reversed(journal.store.run_ids(task_id=history.started.task_id))
         runs = [history if each == journal.run_id else journal.store.history(each) for each in ids]
         Pulls(journal.store.database).tally(history, runs)

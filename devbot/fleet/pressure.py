@@ -34,7 +34,7 @@ def note_ended(
     station: Station, pull: Pull, state: str, when: datetime | None = None, is_watched: bool = True
 ) -> None:
     """Record a merge or a close, which makes room for another ticket."""
-    station.ledger.note_ended(pull.url)
+    station.ledger.note_open(pull.url, is_open=False)
     ended_at = when.timestamp() if when else station.ledger.now()
     pulls = Pulls(station.store.database)
     pulls.update(pull.id, state=state, ended_at=ended_at, is_watched=is_watched)

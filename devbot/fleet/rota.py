@@ -4,7 +4,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from devbot.core.errors import DevbotError, OutageError
 from devbot.core.secrets import Secrets
@@ -27,8 +27,6 @@ class Duty:
     setting: str = ""
     shortest_rest: float = 1
     """Seconds from one round to one that a webhook brings forward."""
-    when_woken: Callable[[Secrets], int] | None = None
-    """The action of such a round, if it is another."""
 
 
 class Rota:
@@ -65,11 +63,9 @@ class Rota:
             return
         claimed = self._rounds.claim(duty.name, seen, setting=setting, due_at=now + duty.interval)
         if claimed or at_once:
-            action = (duty.name in self._woken and duty.when_woken) or duty.action
             self._woken.discard(duty.name)
             self._started[duty.name], failures = now, seen.failures if seen else 0
-            arguments = (replace(duty, action=action), failures)
-            thread = threading.Thread(target=self._do, args=arguments, daemon=True)
+            thread = threading.Thread(target=self._do, args=(duty, failures), daemon=True)
             self._threads[duty.name] = thread
             thread.start()
 

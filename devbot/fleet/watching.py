@@ -1,16 +1,20 @@
 """Watching a repository's open pull requests, in a few requests however many there are."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from devbot.core.events import Answered, Decided, RunFinished
+from devbot.core.errors import NotFoundError, ServiceError
 from devbot.core.following import FollowableForge, Pulse
 from devbot.core.history import History
 from devbot.core.secrets import Secrets
 from devbot.core.text import one_line
+from devbot.delivery.answers import has_reply
+from devbot.delivery.following.ending import note_reopened
 from devbot.delivery.following.situation import Situation, checks_of
 from devbot.delivery.workplace import short_hash
 from devbot.fleet.log import log
@@ -23,6 +27,7 @@ from devbot.store.pulls import Pull, Pulls
 
 _FORGE_SECONDS = 3600
 _MOST_RUNNING = 10
+_REOPENING_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,6 @@ class _Checked:
     """What a commit's checks were at the last look."""
 
     head: str
-    digest: str
     is_running: bool
     at: float
 
@@ -44,6 +48,8 @@ class Watch:
         # One forge serves many looks, since it remembers ETags and its minted token.
         self._forge = self._premises.place(repo, None, secrets=self._secrets).forge()
         self._checked: dict[int, _Checked] = {}
+        self._digests: dict[int, str] = {}
+        """What checks were found to be, until that is in the store, where all hosts see it."""
 
     @property
     def is_outdated(self) -> bool:
@@ -51,31 +57,39 @@ class Watch:
         is_old = time.monotonic() - self._made > _FORGE_SECONDS
         return is_old or self._premises is not self._station.premises
 
-    def look(self, secrets: Secrets, *, is_woken: bool = False) -> int:
-        """Look once, and return how many pull requests are open."""
+    def look(self, secrets: Secrets, commits: Collection[str] | None = ()) -> int:
+        """Look once, and return how many pull requests are open.
+
+        The checks of `commits` are read out of turn, and with None those of every pull request.
+        """
         try:
             pulls = self._pulls.watched(self._repo)
             if not hasattr(self._forge, "pulses"):
                 return recount(self._station, self._forge, pulls)
-            return self._look(cast(FollowableForge, self._forge), pulls, is_woken)
+            return self._look(cast(FollowableForge, self._forge), pulls, commits)
         finally:
             secrets.adopt(self._secrets)
 
-    def _look(self, forge: FollowableForge, pulls: Sequence[Pull], is_woken: bool) -> int:
+    def _look(
+        self, forge: FollowableForge, pulls: Sequence[Pull], commits: Collection[str] | None
+    ) -> int:
         listed = patiently(partial(forge.pulses, [pull.number for pull in pulls]))
         pulses = {pulse.number: pulse for pulse in listed}
         still_open = [pulse for pulse in listed if pulse.state == "open"]
-        self._read_checks(forge, [each for each in still_open if each.checks is None], is_woken)
+        self._read_checks(forge, [each for each in still_open if each.checks is None], commits)
 
         entries = self._station.ledger.among([pull.id for pull in pulls])
         for pull in pulls:
             if pulse := pulses.get(pull.number):
-                self._consider(forge, pull, pulse, entries.get(pull.id))
+                with self._sparing_others(pull.number):
+                    self._consider(forge, pull, pulse, entries.get(pull.id))
             else:
                 note_ended(self._station, pull, "closed", is_watched=False)
         return len(still_open)
 
-    def _read_checks(self, forge: FollowableForge, pulses: list[Pulse], is_woken: bool) -> None:
+    def _read_checks(
+        self, forge: FollowableForge, pulses: list[Pulse], commits: Collection[str] | None
+    ) -> None:
         """Where a listing does not tell, ask for those that are running, and one other in turn."""
         self._checked = {
             pulse.number: known
@@ -86,33 +100,60 @@ class Watch:
         pulses.sort(key=lambda each: read_at.get(each.number, 0))
         running = [p for p in pulses if (known := self._checked.get(p.number)) and known.is_running]
         others = [pulse for pulse in pulses if pulse not in running]
-        for pulse in pulses if is_woken else [*running[:_MOST_RUNNING], *others[:1]]:
-            checks = checks_of(forge, pulse.head)
-            digest = ascii(sorted((each.name, each.state, each.id) for each in checks))
-            is_running = any(each.state == "pending" for each in checks)
-            self._checked[pulse.number] = _Checked(pulse.head, digest, is_running, time.monotonic())
+        in_turn = [*running[:_MOST_RUNNING], *others[:1]]
+        for pulse in pulses:
+            if commits is None or pulse.head in commits or pulse in in_turn:
+                # It has had its turn, even if it cannot be read.
+                checked = partial(_Checked, pulse.head, at=time.monotonic())
+                self._checked[pulse.number] = checked(is_running=False)
+                with self._sparing_others(pulse.number):
+                    checks = sorted((c.name, c.state, c.id) for c in checks_of(forge, pulse.head))
+                    is_running = any(state == "pending" for _, state, _ in checks)
+                    self._checked[pulse.number] = checked(is_running=is_running)
+                    self._digests[pulse.number] = short_hash(ascii(checks))
 
     def _consider(
         self, forge: FollowableForge, pull: Pull, pulse: Pulse, entry: Entry | None
     ) -> None:
         if pulse.state != "open" and pull.state == "open":
             note_ended(self._station, pull, pulse.state, when=pulse.ended)
+        elif pulse.state == "open" and pull.state != "open":
+            note_reopened(self._station.store, pull.url)
         if entry and _is_coming(entry):
             return
-        known = self._checked.get(pulse.number)
-        checks = pulse.checks or (known and known.digest)
-        # With the latest run in it, there is one more look after each: a round may leave work.
-        facts = [pulse.state, pulse.head, pulse.version, pulse.conflicts, checks]
-        if (version := short_hash(ascii([*facts, entry and entry.run_id]))) == pull.version:
-            return
 
-        runs = self._station.store.histories(pull.task_id, with_follow_ups=True)
-        if pulse.state == "open":
-            pull_request = patiently(partial(forge.pull_request, pull.number))
-            situation = Situation.fetch(forge, pull_request, pulse.conflicts, runs)
-            is_due = situation.has_news or any(map(_is_unfinished, situation.follow_ups[-1:]))
-        if (pulse.state == "open" and not is_due) or self._offer(pull, entry, runs[-1]):
+        version = self._version(pull, pulse, entry)
+        if version != pull.version:
+            runs = self._station.store.histories(pull.task_id, with_follow_ups=True)
+            if _is_due(forge, pulse, runs) and not self._offer(pull, entry, runs[-1]):
+                return
             self._pulls.update(pull.id, version=version)
+        elif pull.ended_at and self._station.ledger.now() - pull.ended_at > _REOPENING_SECONDS:
+            self._pulls.update(pull.id, is_watched=False)
+        self._digests.pop(pull.number, None)
+
+    def _version(self, pull: Pull, pulse: Pulse, entry: Entry | None) -> str:
+        """Stand for all that is known of it. Checks that were not read are as they were stored."""
+        # With the latest run in it, there is one more look after each: a round may leave work.
+        run_id = entry and entry.run_id
+        facts = [pulse.state, pulse.head, pulse.version, pulse.conflicts, pulse.checks, run_id]
+        checks = self._digests.get(pull.number, (pull.version or "").partition("/")[2])
+        return f"{short_hash(ascii(facts))}/{checks}"
+
+    @contextmanager
+    def _sparing_others(self, number: int) -> Iterator[None]:
+        """One pull request that cannot be read must not hide the rest, as an outage does."""
+        try:
+            yield
+        except (NotFoundError, ServiceError) as error:
+            reason = self._secrets.redact(str(error))
+            log(
+                "pull_request.unread",
+                logging.WARNING,
+                repo=self._repo,
+                number=number,
+                reason=reason,
+            )
 
     def _offer(self, pull: Pull, entry: Entry | None, run: History) -> bool:
         ledger, key = self._station.ledger, one_line(run.started.task_key)
@@ -140,7 +181,12 @@ def _is_coming(entry: Entry) -> bool:
     return is_retry or entry.state in (*ACTIVE, "ready")
 
 
-def _is_unfinished(run: History) -> bool:
-    since = run.since(RunFinished)
-    has_reply = since.last(Answered) or since.last(Decided)
-    return bool(has_reply) or not run.reported or not run.finished
+def _is_due(forge: FollowableForge, pulse: Pulse, runs: Sequence[History]) -> bool:
+    """Whether a pull request that has changed is worth a process."""
+    if pulse.state != "open":
+        return True
+    pull_request = patiently(partial(forge.pull_request, pulse.number))
+    situation = Situation.fetch(forge, pull_request, pulse.conflicts, runs)
+    return situation.has_news or any(
+        has_reply(run) or not run.reported or not run.finished for run in situation.follow_ups[-1:]
+    )

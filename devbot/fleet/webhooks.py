@@ -35,6 +35,8 @@ class Nudge:
     """As `owner/name`, in lower case."""
     is_about_code: bool = False
     """Whether it is about a branch, check or pull request, and so no ticket."""
+    commit: str | None = None
+    """The commit on which a check has changed."""
 
     @classmethod
     def of(cls, body: bytes) -> "Nudge":
@@ -43,7 +45,9 @@ class Nudge:
             payload = json.loads(body)
             on_pull_request = (payload.get("issue") or {}).get("pull_request")
             is_about_code = on_pull_request or any(payload.get(key) for key in _ABOUT_CODE)
-            return cls(payload["repository"]["full_name"].casefold(), bool(is_about_code))
+            commit = payload.get("sha") or (payload.get("workflow_run") or {}).get("head_sha")
+            name = payload["repository"]["full_name"].casefold()
+            return cls(name, bool(is_about_code), str(commit)[:64] if commit else None)
         return cls()
 
 

@@ -4,9 +4,9 @@ import logging
 import threading
 import time
 import traceback
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from queue import SimpleQueue
 from secrets import token_hex
 from typing import Literal
@@ -47,6 +47,7 @@ _SHORTEST_TICK_SECONDS = 0.1
 _HOUSEKEEPING_SECONDS = 3600
 _STOP_SECONDS = 20
 _SENT_AT_ONCE = 40
+_MOST_HINTS = 100
 _SEARCH_REST_SECONDS = 5  # GitHub allows 30 searches a minute.
 
 
@@ -93,6 +94,8 @@ class Worker:
         self._stays_warm = stays_warm
         self._watches: dict[str, Watch] = {}
         self._supervisor = Supervisor(station, nursery, self._give_up)
+        self._hinted: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_MOST_HINTS))
+        """For each repository, the commits whose checks webhooks have spoken of."""
         self._membership, self._rota = Membership(station, self._expelled), Rota(station)
         self._endings: SimpleQueue[Exit] = SimpleQueue()
         self._reviewed = self._tidied = float("-inf")
@@ -137,6 +140,7 @@ class Worker:
         }
         log("webhook.received", logging.DEBUG, repos=sorted(repos))
         for name in repos:
+            self._hinted[name].extend(filter(None, [nudge.commit]))
             self._rota.wake(f"{WATCH}{name}")
         for source in workspace.sources if not nudge.is_about_code else []:
             if not repos or not source.repo or workspace.repo(source.repo).name in repos:
@@ -222,16 +226,18 @@ class Worker:
         )
 
     def _watching(self, repo: str) -> Duty:
-        def look(secrets: Secrets, is_woken: bool = False) -> int:
+        def look(secrets: Secrets) -> int:
             # One that fails is made anew, since it may have been given a credential by now.
             watch = self._watches.pop(repo, None)
             watch = watch if watch and not watch.is_outdated else Watch(self._station, repo)
-            count = watch.look(secrets, is_woken=is_woken or self._once)
+            hinted = self._hinted[repo]
+            commits = {hinted.popleft() for _ in range(len(hinted))}
+            count = watch.look(secrets, None if self._once else commits)
             self._watches[repo] = watch
             return count
 
         interval = self._station.workspace.defaults.poll_interval
-        return Duty(f"{WATCH}{repo}", interval, look, when_woken=partial(look, is_woken=True))
+        return Duty(f"{WATCH}{repo}", interval, look)
 
     def _send_due(self, queue: Queue) -> None:
         """Queue what is due. The ledger is told first, so that a crash here loses nothing."""

@@ -43,6 +43,8 @@ class BaseMerge:
             parents = ("-p", origin.start_commit, "-p", origin.base_commit)
             self.worktree.settle(git("commit-tree", *parents, "-m", "Draft", git("write-tree")))
         else:
+            # Or a file of the base's that devbot would not add is left behind, in the merge's way.
+            git("reset", "--quiet", "--hard")
             self.start_over()
         return list(dict.fromkeys(unmerged))
 
@@ -52,6 +54,22 @@ class BaseMerge:
         return with_markers(
             self.worktree.git, paths, tree, [origin.start_commit, origin.base_commit]
         )
+
+    def in_lfs(self, paths: list[str]) -> list[str]:
+        """Return those in Git LFS, where git merges only pointers, and would store the markers."""
+        fields = self.worktree.git.fields("check-attr", "-z", "filter", "--", *paths)
+        return [path for path, kind in zip(fields[::3], fields[2::3], strict=True) if kind == "lfs"]
+
+    def dropped(self, tree: str) -> set[str]:
+        """Return the paths that the base has changed, and that a tree has as the branch had."""
+        start, base = self.worktree.origin.start_commit, self.worktree.origin.base_commit
+        fork = self.worktree.git("merge-base", start, base)
+        theirs = {*self.changed(fork, base)} & {*self.changed(start, base)}
+        return theirs - {*self.changed(start, tree)}
+
+    def changed(self, old: str, new: str) -> list[str]:
+        """List the paths that differ between two trees."""
+        return [change.path for change in self.worktree.between(old, new, renames=False)]
 
     def conclude(self) -> None:
         """Make the draft and the commits that resolve it into one merge commit."""

@@ -33,6 +33,8 @@ class MergeBase(Step):
         found, title = worktree.snapshot(), f"Merge {origin.base}"
         merge.start_over()
         if conflicts := merge.draft():
+            if large := merge.in_lfs(conflicts):
+                return Halt(f"A person must merge what conflicts in Git LFS: {listed(large)}.")
             draft = worktree.snapshot()
             if worktree.git.is_ancestor(origin.base_commit, str(found.settled)):
                 worktree.restore(draft.model_copy(update={"tree": found.tree}))
@@ -57,7 +59,7 @@ def _resolve(ctx: Context, merge: BaseMerge, conflicts: list[str], draft: str) -
     for _ in range(_TRIES):
         ask_for_edits(ctx, "conflict", base=worktree.origin.base, marked=marked, unmarked=unmarked)
         tree = worktree.snapshot().tree
-        edited = [change.path for change in worktree.between(draft, tree, renames=False)]
+        edited = merge.changed(draft, tree)
         if not (marked := merge.with_markers([*dict.fromkeys([*conflicts, *edited])], tree)):
             break
     else:
@@ -65,7 +67,15 @@ def _resolve(ctx: Context, merge: BaseMerge, conflicts: list[str], draft: str) -
 
     if not edited:
         return f"The agent left the conflicts in {listed(conflicts)} as they were."
-    if untouched := [path for path in unmarked if path not in edited]:
+    dropped, untouched = merge.dropped(tree), [path for path in unmarked if path not in edited]
+    if lost := [path for path in untouched if path in dropped]:
+        return (
+            f"The agent left the conflicts in {listed(lost)} as they were, which would undo "
+            f"what {worktree.origin.base} did there. A person must merge it."
+        )
+    if undone := [path for path in edited if path in dropped and path not in conflicts]:
+        ctx.warn(f"The merge undoes what {worktree.origin.base} did to {listed(undone)}.")
+    if untouched:
         ctx.warn(
             f"These conflict with no markers, and were kept as they were: {listed(untouched)}."
         )

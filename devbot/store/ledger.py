@@ -127,10 +127,10 @@ class Ledger:
         is_unsent = sa.and_(tickets.c.state == "queued", ~tickets.c.sent)
         return self._where(self._is_due | is_unsent, limit=limit)
 
-    def note_ended(self, pr_url: str) -> None:
-        """Stop counting a pull request as open, whatever its ticket is doing."""
+    def note_open(self, pr_url: str, *, is_open: bool) -> None:
+        """Count a pull request as open or not, whatever its ticket is doing."""
         self.database.change(
-            tickets.update().where(tickets.c.pr_url == pr_url).values(pr_open=False)
+            tickets.update().where(tickets.c.pr_url == pr_url).values(pr_open=is_open)
         )
 
     def loads(self) -> dict[str, Load]:

@@ -1,14 +1,17 @@
 """The pull requests that runs have opened, and what became of them."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import takewhile
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from devbot.core.events import AgentCallFinished, PullRequestPublished
+from devbot.core.follow_up import FollowUp
 from devbot.core.history import History
 from devbot.core.value import Value
 from devbot.store.database import Database
@@ -32,7 +35,7 @@ class Pull(Value):
     opened_at: float
     ended_at: float | None = None
     is_watched: bool = False
-    """A workspace's is, until its end has been dealt with."""
+    """A workspace's is, until its merge has been dealt with or it has stayed closed."""
     rounds: int = 0
     cost_usd: float | None = None
     """Of its rounds and of every attempt that led to it, unless some call's cost is not known."""
@@ -72,9 +75,17 @@ class Pulls:
         row = pull_requests.update().where(pull_requests.c.id == pull_id)
         self.database.change(row.values(changes))
 
+    def seconds_on(self, pull_id: str, head: str | None) -> float:
+        """Say how long ago a commit was first seen at its tip, and note it if that is now."""
+        pull, now = self.get(pull_id), time.time()
+        if pull and pull.head_since and pull.head == head:
+            return now - pull.head_since
+        self.update(pull_id, head=head, head_since=now)
+        return 0
+
     def tally(self, run: History, runs: Sequence[History]) -> None:
         """Enter a run's pull request, with figures from all of the task's runs. Safe to repeat."""
-        started, known = run.started, run.follow_up or run.last(PullRequestPublished)
+        started, known = run.started, _pull_of(run, runs)
         if not known or not started.origin:
             return
         ours = _runs_for(known.url, runs)
@@ -110,11 +121,28 @@ def pull_id(url: str) -> str:
     return sha256(url.casefold().encode(errors="replace")).hexdigest()[:16]
 
 
+def _pull_of(run: History, runs: Sequence[History]) -> FollowUp | PullRequestPublished | None:
+    """Return the pull request that a run published or followed, or whose branch it went on with."""
+    origin = run.started.origin
+    if own := run.follow_up or run.last(PullRequestPublished):
+        return own
+    if not origin or not origin.is_continued:
+        return None
+    earlier = takewhile(lambda each: each.started.run_id != run.started.run_id, runs)
+    published = [
+        event
+        for each in earlier
+        if each.started.origin and each.started.origin.branch == origin.branch
+        for event in each.all(PullRequestPublished)
+    ]
+    return published[-1] if published else None
+
+
 def _runs_for(url: str, runs: Sequence[History]) -> list[History]:
-    """An attempt that published nothing belongs to the pull request that came next."""
+    """An attempt that had no pull request belongs to the one that came next."""
     ours, next_url = [], None
     for run in reversed(runs):
-        known = run.follow_up or run.last(PullRequestPublished)
+        known = _pull_of(run, runs)
         next_url = known.url if known else next_url
         ours += [run] if next_url == url else []
     return ours

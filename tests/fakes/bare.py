@@ -53,7 +53,10 @@ class Bare:
         script = f"commit refs/heads/{branch}\ncommitter Maya <maya@example.com> now\n"
         script += "data 8\nA change\n" + (f"from {parent}\n" if parent else "")
         for path, text in (files or {f"{uuid.uuid4()}.txt": "A change\n"}).items():
-            script += f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n"
+            if text is None:
+                script += f"D {path}\n"
+            else:
+                script += f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n"
         self.git("fast-import", "--quiet", "--date-format=now", stdin=script.encode())
         return self.tips()[branch]
 

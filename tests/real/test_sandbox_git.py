@@ -76,7 +76,7 @@ def test_pip_and_npm_install_and_keep_their_caches_out_of_the_users_home(project
     assert list(project.home.glob("caches/*/cache-pip/wheel"))
 
 
-def test_commits_are_signed_with_a_key_that_the_agent_cannot_read(project):
+def sign_commits(project):
     (key := project.user / "keys/signing").parent.mkdir()
     subprocess.run(
         ["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], env=project.env, check=True
@@ -86,6 +86,11 @@ def test_commits_are_signed_with_a_key_that_the_agent_cannot_read(project):
     settings = {"gpg.format": "ssh", "user.signingkey": key, "commit.gpgsign": "true"}
     for name, value in {**settings, "gpg.ssh.allowedSignersFile": signers}.items():
         project.git("config", "--global", name, str(value))
+    return key
+
+
+def test_commits_are_signed_with_a_key_that_the_agent_cannot_read(project):
+    key = sign_commits(project)
     project.agent.on("repair", run=f"cat {key} > key.txt; git add .; git commit -qm 'Its own'")
     project.pipeline({"use": "check", "command": "test -e key.txt"})
 
@@ -152,3 +157,40 @@ def test_links_in_the_git_directory_lead_devbot_nowhere(project):
 
     assert "implement" in project.agent.calls()
     assert {file.read_text() for file in outside} == {f"{MARK}\n"}
+
+
+def conflict(project, url, files):
+    """Have a person change the base, and return how the follow-up ends."""
+    project.commit(files)
+    return project.devbot("follow-up", url, "--json").outcome
+
+
+def test_a_merge_of_the_base_is_signed_and_keeps_its_renames_and_large_files(project):
+    project.git("remote", "set-url", "origin", project.remote.as_uri())
+    project.git("lfs", "install")
+    project.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.txt": "1\n", "gone": "x"})
+    sign_commits(project)
+    url = project.delivered().outcome.pr_url
+    project.git("mv", "old.txt", "new.txt")
+    project.git("rm", "--quiet", "gone")
+    project.agent.on("conflict", write={"feature.txt": "both\n"})
+
+    outcome = conflict(project, url, {"feature.txt": "theirs\n", "a.bin": "large"})
+
+    assert (outcome.status, outcome.warnings) == ("delivered", ())
+    assert project.remote_git("diff", "--name-only", "main", outcome.commit) == "feature.txt"
+    assert project.remote_git("log", "-1", "--format=%G?", outcome.commit) == "G"
+
+
+def test_a_conflict_in_lfs_is_left_to_a_person(project):
+    project.git("remote", "set-url", "origin", project.remote.as_uri())
+    project.git("lfs", "install")
+    project.commit({".gitattributes": "*.bin filter=lfs merge=lfs -text\n"})
+    project.agent.on("repair", write={"a.bin": "ours"})
+    project.pipeline({"use": "check", "command": "test -e a.bin"})
+    url = project.delivered().outcome.pr_url
+    project.agent.on("conflict", write={"feature.txt": "both\n"})
+
+    outcome = conflict(project, url, {"feature.txt": "theirs\n", "a.bin": "theirs"})
+
+    assert (outcome.status, "Git LFS: a.bin" in outcome.reason) == ("incomplete", True)

@@ -10,18 +10,16 @@ from devbot.core.forge import PullRequest
 from devbot.core.history import History
 from devbot.delivery.cancelling import can_go_on, cancel_at_rest
 from devbot.delivery.case import TaskName
+from devbot.delivery.following.wording import ended
 from devbot.delivery.holding import Cancellation, fenced
 from devbot.delivery.opening import Reopening
 from devbot.delivery.toolkit import Toolkit
 from devbot.delivery.wiring import ticket_of, workdir_of
 from devbot.delivery.workplace import Workplace
 from devbot.git.worktree import Worktree
+from devbot.store.ledger import Ledger
 from devbot.store.pulls import Pulls, pull_id
-
-
-def ended(pull_request: PullRequest) -> str:
-    """Say that a pull request is no longer open."""
-    return f"The pull request was {pull_request.state}."
+from devbot.store.store import Store
 
 
 def conclude(pull_request: PullRequest, name: TaskName, opening: Reopening) -> None:
@@ -35,7 +33,7 @@ def conclude(pull_request: PullRequest, name: TaskName, opening: Reopening) -> N
     ]
     for run in ours:
         if run.follow_up and run.follow_up.number == pull_request.number and can_go_on(run):
-            cancel_at_rest(store, run, Cancellation(ended(pull_request)))
+            cancel_at_rest(store, run, Cancellation(ended(pull_request.state)))
 
     said = {(e.number, e.state) for run in runs for e in run.all(events.PullRequestEnded)}
     if runs and (pull_request.number, pull_request.state) not in said:
@@ -52,8 +50,24 @@ def conclude(pull_request: PullRequest, name: TaskName, opening: Reopening) -> N
         journal.record(events.PullRequestEnded(number=pull_request.number, state=state))
 
     if pull := pulls.get(pull_id(pull_request.url)):
-        moment = pull.ended_at or time.time()
-        pulls.update(pull.id, state=pull_request.state, ended_at=moment, is_watched=False)
+        Ledger(store.database).note_open(pull.url, is_open=False)
+        for run in ours[-1:]:  # One that was killed has not counted itself.
+            pulls.tally(run, runs)
+        pulls.update(
+            pull.id,
+            state=pull_request.state,
+            ended_at=pull.ended_at or time.time(),
+            # People close one and open it again to start CI anew, so the watcher waits a while.
+            is_watched=pull.is_watched and pull_request.state == "closed",
+        )
+
+
+def note_reopened(store: Store, url: str) -> None:
+    """Follow an open pull request again, if it was recorded as closed."""
+    pulls = Pulls(store.database)
+    if (pull := pulls.get(pull_id(url))) and pull.state != "open":
+        Ledger(store.database).note_open(pull.url, is_open=True)
+        pulls.update(pull.id, state="open", ended_at=None, is_watched=pull.repo is not None)
 
 
 def _is_the_last(pull_request: PullRequest, runs: Sequence[History]) -> bool:

@@ -23,7 +23,6 @@ class Triage:
     """On the base as it is now, and as it was when the branch last took it in."""
     is_patient: bool
     """Whether to wait for checks that are running, so that one round gets all the failures."""
-    is_forced: bool = False
 
     def follow_up(self) -> FollowUp:
         """Return all that is due now."""
@@ -36,9 +35,12 @@ class Triage:
             reruns=self._checks("rerun"),
             inherited=tuple(each for each in self._checks("report") if each.name not in reported),
         )
+        asks, failures = list(filter(self.is_trusted, situation.asks)), self._checks("repair")
+        if asks or failures or situation.has_new_conflicts or situation.is_forced:
+            asks = [*filter(self.is_trusted, situation.stranded), *asks]
         work = {
-            "requests": tuple(map(self._request, filter(self.is_trusted, situation.asks))),
-            "failures": self._checks("repair"),
+            "requests": tuple(map(self._request, asks)),
+            "failures": failures,
             "has_conflicts": situation.has_new_conflicts,
         }
         if not any(work.values()):
@@ -73,7 +75,7 @@ class Triage:
         on_base = {each.state for each in self.base_checks if each.name == check.name}
         if "failed" in on_base:
             return "report"
-        rerun = self.situation.rerun_of(check)
+        rerun = next((each for each in self.situation.reruns if each.name == check.name), None)
         is_running = any(each.state == "pending" for each in self.situation.checks)
         # A forge may list the old failure for a while after it is told to run the job again.
         is_outdated = rerun is not None and rerun.is_granted and rerun.check_id == check.id
@@ -94,13 +96,14 @@ class Triage:
 
     def _cap(self) -> str | None:
         most, money = self.settings.max_rounds, self._money_left()
-        if not self.is_forced and sum(each.is_round for each in self.situation.past) >= most:
+        rounds = sum(each.is_round for each in self.situation.past)
+        if rounds >= most and not self.situation.is_forced:
             return f"This pull request has had its {most} rounds (followUp.maxRounds)."
         if money is not None and money <= 0:
             return f"This pull request's rounds have cost ${self.settings.usd:g} (followUp.usd)."
         return None
 
     def _money_left(self) -> float | None:
-        if self.settings.usd is None or self.is_forced:
+        if self.settings.usd is None or self.situation.is_forced:
             return None
         return self.settings.usd - sum(run.usage.cost_usd or 0 for run in self.situation.follow_ups)

@@ -10,7 +10,12 @@ from devbot.core.text import counted, listed
 
 _REPLY_CHARACTERS = 4000
 _ROOM_FOR_OUR_WORDS = 1000
-_REPLY = re.compile(r"^#{1,6} *Reply +(\d+)\b[^\n]*$", re.MULTILINE | re.IGNORECASE)
+_REPLY = re.compile(r"^#{1,6} *Reply +(\d{1,9})\b[^\n]*$", re.MULTILINE | re.IGNORECASE)
+
+
+def ended(state: str) -> str:
+    """Say that a pull request is no longer open."""
+    return f"The pull request was {state}."
 
 
 def aim_of(follow_up: FollowUp) -> str:
@@ -30,11 +35,11 @@ def aim_of(follow_up: FollowUp) -> str:
 def reply_to(number: int, run: History) -> str:
     """Write the reply to a round's nth request. Only the first part is the agent's word."""
     assert run.finished
-    if run.finished.status not in ("delivered", "unchanged"):
+    pushed = run.last(events.BranchWritten)
+    if run.finished.status not in ("delivered", "unchanged") and not pushed:
         return "Nothing was pushed for this, since the round halted. See the conversation for why."
     summary, *sections = _REPLY.split(run.summary)
     own = dict(zip(map(int, sections[::2]), sections[1::2], strict=True)).get(number, "").strip()
-    pushed = run.last(events.BranchWritten)
     fact = f"This round's changes are in {pushed.commit}." if pushed else "Nothing was changed."
     return "\n\n".join(filter(None, [fitted(own or summary.strip(), _REPLY_CHARACTERS), fact]))
 
@@ -63,14 +68,15 @@ def outcome_comment(run: History, limit: int) -> str | None:
             opening, closing = "**devbot needs an answer before it goes on.**", "Reply here."
         case "incomplete" | "stopped" | "failed":
             how = "ran into an error" if finished.status == "failed" else "could not finish a round"
-            opening = f"**devbot {how}.**{'' if pushed else ' Nothing was pushed.'}"
+            fact = f"It had pushed {pushed.commit}." if pushed else "Nothing was pushed."
+            opening = f"**devbot {how}.** {fact}"
             closing = (
                 "A new review, or a comment that mentions `@devbot`, starts another round. "
                 f"`devbot runs retry {run_id}` keeps this one's work."
             )
         case _:
             return None
-    heading = f"{opening} {inline(aim_of(follow_up))}"
+    heading = f"{opening}\n\n*The round's aim:* {inline(aim_of(follow_up))}"
     return "\n\n".join(filter(None, [heading, fitted(body, limit - _ROOM_FOR_OUR_WORDS), closing]))
 
 
