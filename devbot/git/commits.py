@@ -50,7 +50,8 @@ class Committer:
             message = self._message(commit)
             safe = defuse(message)
             if repository.signs or safe != message or first_parent != tip:
-                repository.receive(worktree.pack([commit], known=worktree.settled))
+                # The repository may lack the settled commits too, as it does a merge's draft.
+                repository.receive(worktree.pack([commit], known=worktree.origin.start_commit))
                 commit = repository.rewrite(commit, [tip, *merged], safe.encode())
             tip = commit
         worktree.settle(tip)
