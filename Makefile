@@ -5,7 +5,7 @@ JOBS ?= 4
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test examples test-real bench lint format reference constraints
+.PHONY: demo test test-slow examples test-real soak bench lint format reference constraints
 
 demo: $(READY)
 	$(BIN)/devbot demo
@@ -15,8 +15,6 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest --quiet --numprocesses=$(JOBS) --dist=worksteal -m slow
-
-.PHONY: test-slow
 
 examples: $(READY)
 	$(BIN)/pytest --numprocesses=auto examples
@@ -33,8 +31,6 @@ bench: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m benchmarks.soak
-
-.PHONY: soak
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -33,6 +33,7 @@ from devbot.core.errors import (
     StepExecutionError,
     UsageLimitError,
     nearest,
+    no_reply,
 )
 from devbot.core.events import Event
 from devbot.core.following import (
@@ -151,6 +152,7 @@ __all__ = [
     "lazy",
     "limits",
     "nearest",
+    "no_reply",
     "one_for_each_name",
     "one_line",
     "overlaid",

@@ -1,10 +1,12 @@
 """The base of all that people configure, and its errors in their terms."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -16,6 +18,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from devbot.core.errors import ConfigError, nearest
+from devbot.core.globs import matcher
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -85,3 +88,15 @@ _PLAINER = {
     "dict_type": "an object is expected here.\nWrite it as {...}.",
     "tuple_type": "a list is expected here.\nWrite it as [...].",
 }
+
+
+def _check_patterns(given: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        matcher(given)
+    except (ValueError, re.error) as error:
+        raise ValueError(f"{error}.\nWrite patterns as in .gitignore.") from None
+    return given
+
+
+Patterns = Annotated[tuple[str, ...], AfterValidator(_check_patterns)]
+"""An option that lists paths as `.gitignore` does."""

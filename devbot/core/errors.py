@@ -106,6 +106,17 @@ class StepExecutionError(Exception):
     """A passing fault in a step. The step is tried once more, and a second one halts the run."""
 
 
+def no_reply(error: Exception, failed: str, fix: str) -> DevbotError:
+    """Explain a request that got no whole reply. `failed` says what could not be done."""
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return ConfigError(
+            f"{failed}: its TLS certificate is not trusted.",
+            "Set REQUESTS_CA_BUNDLE to a file that holds your certificate authority.",
+        )
+    # The error's own text is left out, since it can quote a signed URL.
+    return OutageError(f"{failed}: no whole reply came ({type(error).__name__}).", fix)
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """Say which of `choices` a mistyped `word` probably meant, or else list them."""
     by_folded = {choice.casefold(): choice for choice in sorted(choices)}

@@ -85,7 +85,8 @@ def next_step(outcome: Outcome, worktree: Path | None) -> str | None:
         case "cancelled" if not outcome.run_id:
             return "Change the ticket to have a worker take it again."
         case "incomplete" | "stopped" | "cancelled":
-            keep = f"To keep the work, edit it in {worktree} and run" if worktree else "Or run"
+            edit = f"edit it in {worktree} or with devbot agent --run {outcome.run_id}"
+            keep = f"To keep the work, {edit}, and run" if worktree else "Or run"
             return f"Change the ticket or pass --force to start again. {keep}: {retry}"
         case "deferred":
             return "Run the same command once the limit has reset, or add an agent: --agent A,B"

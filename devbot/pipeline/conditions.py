@@ -1,12 +1,11 @@
 """`when`: the conditions under which a step runs. They are data, and never code."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from devbot.config.model import Configured
+from devbot.config.model import Configured, Patterns
 from devbot.core.events import StepFinished
 from devbot.core.globs import matcher
 from devbot.core.history import History
@@ -34,7 +33,7 @@ class Condition(Configured):
     """The ticket has one of these labels, in any letter case."""
     type: Names | None = None
     """The ticket is of one of these types."""
-    changed: Names | None = None
+    changed: Annotated[Patterns, Field(min_length=1), BeforeValidator(_one_or_many)] | None = None
     """The work changes a file that matches. Patterns are as in .gitignore."""
     step: str | None = None
     """The id of an earlier step, for `result`."""
@@ -47,10 +46,6 @@ class Condition(Configured):
             raise ValueError("it says nothing.\nGive labels, type, changed, or step and result.")
         if (self.step is None) != (self.result is None):
             raise ValueError('step and result go together.\nWrite {"step": ID, "result": "warn"}.')
-        try:
-            matcher(self.changed or ())
-        except (ValueError, re.error) as error:
-            raise ValueError(f"{error}.\nWrite patterns as in .gitignore.") from None
         return self
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from devbot.config.configuration import Configuration
 from devbot.config.model import Configured, Seconds
+from devbot.core.text import slug
 from devbot.pipeline.conditions import Condition
 from devbot.pipeline.results import Result
 
@@ -61,6 +62,11 @@ class Step(Configured):
     def judges_tree(self) -> bool:
         """Whether its result holds only for the tree that it saw."""
         return False
+
+    @property
+    def artifact_key(self) -> str:
+        """Its id, made fit to be the key of an artifact."""
+        return self.id if self.id.isprintable() and " " not in self.id else slug(self.id)
 
     def prepare(self, site: Site) -> None:
         """Read files and check options, before any agent call. Raise `ConfigError` to refuse."""

@@ -28,7 +28,7 @@ class AutoReview(Step):
         fixes = 0
         while True:
             try:
-                verdict = Judge("review", self.id, self.id).verdict(ctx)
+                verdict = Judge("review", self.artifact_key, self.id).verdict(ctx)
             except NoVerdictError as error:
                 return Warn(f"{self.id} gave no verdict: {error.cause}")
             findings = ctx.filter_by_priority(verdict.items, "medium")

@@ -9,7 +9,7 @@ from devbot.core import limits
 from devbot.core.answers import json_objects
 from devbot.core.events import PrePushPassed, StepFinished
 from devbot.core.markup import defuse
-from devbot.core.text import listed, one_line
+from devbot.core.text import counted, listed, one_line
 from devbot.core.work import Snapshot
 from devbot.git.commits import Committer
 from devbot.git.hooks import Hooks
@@ -159,6 +159,6 @@ def _repair(ctx: Context, action: str, ended: Exit, message: str | None) -> str 
 
 
 def _give_up(action: str, ended: Exit, repairs: int, committer: Committer) -> NoReturn:
-    tried = f" after {repairs} repair{'s' * (repairs != 1)}" if repairs else ""
+    tried = f" after {counted(repairs, 'repair')}" if repairs else ""
     failure = how_it_failed(f"git {action}", ended, committer.hooks.timeout)
     raise Conclusion(Halt(f"A git hook refused the {action}{tried}.\n\n{failure}"))

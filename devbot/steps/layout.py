@@ -1,12 +1,5 @@
 """Telling a change's tests from its source, by where the common languages keep them."""
 
-import re
-from typing import Annotated
-
-from pydantic import AfterValidator
-
-from devbot.core.globs import matcher
-
 TESTS = (
     *("test/", "tests/", "/testing/", "testdata/", "spec/"),
     *("__tests__/", "__snapshots__/", "__mocks__/", "__fixtures__/"),
@@ -30,15 +23,3 @@ NOT_SOURCE = (
     *(".gitignore", ".editorconfig", ".mailmap", ".pre-commit-config.yaml", "CODEOWNERS"),
 )
 """Documents and the repository's housekeeping, for which nobody expects a test."""
-
-
-def _check_patterns(given: tuple[str, ...]) -> tuple[str, ...]:
-    try:
-        matcher(given)
-    except (ValueError, re.error) as error:
-        raise ValueError(f"{error}.\nWrite patterns as in .gitignore.") from None
-    return given
-
-
-Patterns = Annotated[tuple[str, ...], AfterValidator(_check_patterns)]
-"""An option that lists paths as `.gitignore` does."""

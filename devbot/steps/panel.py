@@ -5,7 +5,7 @@ from functools import partial
 from pydantic import Field, PrivateAttr
 
 from devbot.api import Context, Continue, Fail, Gate, Halt, Priority, Skip, StepResult, Warn
-from devbot.core.text import counted, slug
+from devbot.core.text import counted
 from devbot.pipeline.step import Site
 from devbot.steps.asking import prompt_for
 from devbot.steps.voting import Jury, Quorum, Reviewers
@@ -35,7 +35,7 @@ class Panel(Gate):
             return Skip("panel skipped: git workflow disabled")
         vote = self._jury.vote(ctx, partial(prompt_for, ctx, "review", diff=ctx.diff_for_prompt()))
         ctx.artifacts.add_file(
-            key=self.id if self.id.isprintable() and " " not in self.id else slug(self.id),
+            key=self.artifact_key,
             path=ctx.run.write(f"{self.id}-feedback.json", vote.verdict.model_dump_json(indent=2)),
             title=f"Vote of {self.id}",
             kind="verification",

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, JsonValue
 
 from devbot.api import Context, Continue, Fail, Gate, Skip, StepResult, Warn
-from devbot.config.model import Command
+from devbot.config.model import Command, Patterns
 from devbot.core.agent import Exit
 from devbot.core.globs import matcher
 from devbot.core.text import listed
@@ -16,7 +16,7 @@ from devbot.core.work import Change
 from devbot.git.reverting import Difference
 from devbot.steps import selection, trials
 from devbot.steps.failures import adds_nothing, how_it_ended, how_it_failed, shown
-from devbot.steps.layout import NOT_SOURCE, TESTS, Patterns
+from devbot.steps.layout import NOT_SOURCE, TESTS
 
 Proof = Literal["proven", "not-proven", "no-tests", "failing", "inconclusive"]
 

@@ -7,7 +7,6 @@ from devbot.api import Context
 from devbot.config.model import argv_of
 from devbot.core import limits
 from devbot.core.agent import Exit
-from devbot.core.text import slug
 from devbot.core.work import Change
 from devbot.git.reverting import Difference
 from devbot.pipeline.budget import check_time, seconds_left
@@ -44,7 +43,7 @@ def keep_output(ctx: Context, title: str, text: str) -> None:
     """Keep what the commands printed, as the artifact that has the step's id."""
     name = ctx.step.id
     ctx.artifacts.add_file(
-        key=name if name.isprintable() and " " not in name else slug(name),
+        key=ctx.step.artifact_key,
         path=ctx.run.write(f"{name}-output.txt", text + "\n"),
         title=title,
     )

@@ -30,7 +30,7 @@ class Verify(Gate):
         instructions = instructions_in(self.prompt, self.id, site)
         site.agents.append((self.agent, self.model))
         is_first = not any(isinstance(step, Verify) for step in site.earlier)
-        key, stem = ("verification", "verify") if is_first else (self.id, self.id)
+        key, stem = ("verification", "verify") if is_first else (self.artifact_key, self.id)
         self._judge = Judge("verify", key, stem, instructions, self.agent, self.model)
 
     def run(self, ctx: Context) -> StepResult:

@@ -19,6 +19,7 @@ from devbot.api import (
     OutageError,
     ServiceError,
     limits,
+    no_reply,
 )
 from devbot_gitea.replies import Many, User
 from devbot_gitea.site import TOKEN, Site
@@ -155,16 +156,8 @@ class Client:
             with _Session(self.site, self.token) as session:
                 yield session
         except requests.RequestException as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise ConfigError(
-                    f"{self._failed(aim)}: its TLS certificate is not trusted.",
-                    "Set REQUESTS_CA_BUNDLE to a file that holds your certificate authority.",
-                ) from None
-            # The error's own text is left out, since it can quote a signed URL.
-            raise OutageError(
-                f"{self._failed(aim)}: no whole reply came ({type(error).__name__}).",
-                "Check the network, and GITEA_URL.",
-            ) from None
+            fix = "Check the network, and GITEA_URL."
+            raise no_reply(error, self._failed(aim), fix) from None
 
     def _read(self, aim: str, reply: requests.Response, shape: type[T]) -> T:
         try:

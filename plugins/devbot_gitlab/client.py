@@ -21,6 +21,7 @@ from devbot.api import (
     OutageError,
     ServiceError,
     limits,
+    no_reply,
     one_line,
 )
 from devbot_gitlab.replies import Profile
@@ -79,16 +80,8 @@ class Client:
                 f"{failed}: the reply is not what GitLab's API sends.", _ADDRESS_FIX
             ) from None
         except requests.RequestException as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise ConfigError(
-                    f"{failed}: its TLS certificate is not trusted.",
-                    "Set REQUESTS_CA_BUNDLE to a file that holds your certificate authority.",
-                ) from None
-            # The error's own text is left out, since it can quote a signed URL.
-            raise OutageError(
-                f"{failed}: no whole reply came ({type(error).__name__}).",
-                f"Check the network, and {URL}.",
-            ) from None
+            fix = f"Check the network, and {URL}."
+            raise no_reply(error, failed, fix) from None
 
 
 def read(shape: type[Shape], reply: object) -> Shape:

@@ -13,9 +13,9 @@ from devbot.api import (
     AdapterContext,
     ConfigError,
     CredentialError,
-    OutageError,
     ServiceError,
     limits,
+    no_reply,
 )
 from devbot_linear import KEY
 from devbot_linear.refusals import refusal
@@ -118,16 +118,8 @@ class Client:
             with _Session(home, self._authorization) as session:
                 yield session
         except requests.RequestException as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise ConfigError(
-                    f"{_failed(aim)}: its TLS certificate is not trusted.",
-                    "Set REQUESTS_CA_BUNDLE to a file that holds your certificate authority.",
-                ) from None
-            # The error's own text is left out, since it can quote a signed URL.
-            raise OutageError(
-                f"{_failed(aim)}: no whole reply came ({type(error).__name__}).",
-                f"Check that {home} can be reached.",
-            ) from None
+            fix = f"Check that {home} can be reached."
+            raise no_reply(error, _failed(aim), fix) from None
 
 
 class _Session(requests.Session):

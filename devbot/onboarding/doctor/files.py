@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from devbot.config.environment import Home, read_env_file
+from devbot.core.text import counted
 from devbot.git.repository import Repository
 from devbot.onboarding.doctor.finding import Finding, failed, passed, unchecked, warning
 from devbot.store.store import Store
@@ -17,7 +18,7 @@ def env_file(path: Path, repository: Repository | None) -> Iterator[Finding]:
     yield from problems
     count = len(read_env_file(path))
     if not problems:
-        yield passed("env file", f"{path} sets {count} variable{'s' * (count != 1)}")
+        yield passed("env file", f"{path} sets {counted(count, 'variable')}")
 
 
 def store(home: Home) -> Iterator[Finding]:
@@ -35,7 +36,7 @@ def store(home: Home) -> Iterator[Finding]:
         with Store(home.database) as opened:
             count = len(opened.run_ids())
         where = opened.database.url.set(query={}) if home.database_url else home.database
-        yield passed("store", f"{where} holds {count} run{'s' * (count != 1)}")
+        yield passed("store", f"{where} holds {counted(count, 'run')}")
 
 
 def _exposure(path: Path, repository: Repository | None) -> Iterator[Finding]:

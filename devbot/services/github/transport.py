@@ -19,6 +19,7 @@ from devbot.core.errors import (
     NotFoundError,
     OutageError,
     ServiceError,
+    no_reply,
 )
 from devbot.core.text import one_line
 from devbot.services.github.site import Site
@@ -51,16 +52,8 @@ def translated(site: Site, aim: str, source: str) -> Iterator[None]:
     except GithubException as error:
         raise _refusal(error, failed, source) from None
     except (requests.RequestException, json.JSONDecodeError) as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise ConfigError(
-                f"{failed}: its TLS certificate is not trusted.",
-                "Set REQUESTS_CA_BUNDLE to a file that holds your certificate authority.",
-            ) from None
-        # The error's own text is left out, since it can quote a signed URL.
-        raise OutageError(
-            f"{failed}: no whole reply came ({type(error).__name__}).",
-            f"Check the network, and that GITHUB_API_URL or the remote is right: {site.api_url}",
-        ) from None
+        fix = f"Check the network, and that GITHUB_API_URL or the remote is right: {site.api_url}"
+        raise no_reply(error, failed, fix) from None
     except (AssertionError, RuntimeError) as error:
         # This is how PyGithub declines to follow a redirect or a link to another host.
         raise ConfigError(

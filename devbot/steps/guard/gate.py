@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field, field_validator
 
 from devbot.api import Context, Continue, Fail, Gate, Halt, Skip, StepResult, Wait, Warn
-from devbot.core.globs import matcher
-from devbot.core.text import listed, slug
+from devbot.config.model import Patterns
+from devbot.core.text import listed
 from devbot.steps.guard.protection import PROTECTED
 from devbot.steps.layout import TESTS
 
@@ -24,11 +24,11 @@ class Guard(Gate):
 
     name = "guard"
 
-    protected_paths: tuple[str, ...] = PROTECTED
+    protected_paths: Patterns = PROTECTED
     """A change to these waits for a person's approval. By default `.devbot/` and CI workflows."""
     weakened_tests: Literal["warn", "fail"] = "warn"
     """What a deleted or skipped test, or a removed assertion, does to the gate."""
-    tests: tuple[str, ...] = TESTS
+    tests: Patterns = TESTS
     """Where tests are. Rust files are always read."""
     allow_secrets: tuple[str, ...] = ()
     """The fingerprints of deliberate dummies, as findings give them."""
@@ -47,15 +47,6 @@ class Guard(Gate):
             )
         return given
 
-    @field_validator("protected_paths", "tests")
-    @classmethod
-    def _patterns(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        try:
-            matcher(given)
-        except (ValueError, re.error) as error:
-            raise ValueError(f"{error}.\nWrite patterns as in .gitignore.") from None
-        return given
-
     def run(self, ctx: Context) -> StepResult:
         """Fail on what the agent can mend, and only then ask a person."""
         if not ctx.enable_git:
@@ -64,7 +55,7 @@ class Guard(Gate):
 
         found = inspect(ctx, self)
         ctx.artifacts.add_file(
-            key=self.id if self.id.isprintable() and " " not in self.id else slug(self.id),
+            key=self.artifact_key,
             path=ctx.run.write(f"{self.id}-report.md", found.report.markdown),
             title="What guard found",
         )

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from devbot.api import Finding, Verdict
 from devbot.core.markup import inline
-from devbot.core.text import one_line
+from devbot.core.text import counted, one_line
 
 _MOST_OF_A_KIND = 50
 _NOUNS = {
@@ -59,12 +59,12 @@ class Report:
         """A few words for the evidence table."""
         approved = f" approved by {self.approved_by}" if self.approved_by else ""
         parts = [
-            _counted(self.counts[category], noun) + approved * (category == "protected-path")
+            counted(self.counts[category], noun) + approved * (category == "protected-path")
             for category, noun in _NOUNS.items()
             if self.counts[category]
         ]
-        parts += [f"{_counted(len(self.unread), 'file')} not read"] if self.unread else []
-        return one_line(", ".join(parts) or f"nothing found in {_counted(self.files, 'file')}")
+        parts += [f"{counted(len(self.unread), 'file')} not read"] if self.unread else []
+        return one_line(", ".join(parts) or f"nothing found in {counted(self.files, 'file')}")
 
     @property
     def data(self) -> JsonValue:
@@ -80,8 +80,8 @@ class Report:
     @property
     def markdown(self) -> str:
         """The same, for people."""
-        size = f"{_counted(self.files, 'file')} and {_counted(self.lines, 'line')}"
-        parts = [f"Looked at {size}, in {_counted(self.commits, 'unpushed commit')}."]
+        size = f"{counted(self.files, 'file')} and {counted(self.lines, 'line')}"
+        parts = [f"Looked at {size}, in {counted(self.commits, 'unpushed commit')}."]
         for category, noun in _NOUNS.items():
             lines = [f"- {inline(str(finding), 1000)}" for finding in self.of(category)]
             if more := self.counts[category] - len(lines):
@@ -92,7 +92,3 @@ class Report:
         if self.unread:
             parts.append(f"**Too large to read:** {', '.join(map(inline, self.unread))}")
         return "\n\n".join(parts) + "\n"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
