@@ -40,7 +40,10 @@ def topic_of_outcome(history: History) -> str:
     asked = sum(
         each.status in ("waiting", "planned") for each in history.all(events.RunFinished)[:-1]
     )
-    return f"{history.started.topic}-{asked + 1}" if asked else history.started.topic
+    topic = f"{history.started.topic}-{asked + 1}" if asked else history.started.topic
+    # Whatever follows a question counts as its answer, so it never takes an older comment's place.
+    is_asking = history.finished is not None and history.finished.status == "waiting"
+    return f"{topic}-asks" if is_asking else topic
 
 
 def _write(ticket: Ticket) -> None:

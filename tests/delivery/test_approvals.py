@@ -96,3 +96,13 @@ def test_the_words_of_a_decision(body, word):
     found = [(each.approved, each.comment) for each in decisions_in(run, comments)]
 
     assert found == ([word] if word else [])
+
+
+def test_a_word_from_before_the_question_approves_nothing(project, github, asking):
+    issue = github.add_issue(author="maya")
+    project.agent.on("implement", write={"x": "1"}, exit_code=1)
+    project.agent.on("implement")
+    assert project.deliver(task="1").code == 1
+    github.add_comment(issue, "approve", author="maya")
+
+    assert [project.deliver(task="1").code for _ in range(2)] == [4, 4]
