@@ -7,12 +7,12 @@ from devbot.config.workspace import Workspace
 from devbot.core.errors import ConfigError
 from devbot.core.value import Value
 from devbot.dashboard.site import Row, Site
-from devbot.fleet.status import HostStatus, SourceStatus, round_status
+from devbot.fleet.status import HostStatus, SourceStatus, shift_status
 from devbot.store.attention import Group, first_of
 from devbot.store.hosts import Hosts
 from devbot.store.ledger import FOLLOW_UP, Entry, Ledger
-from devbot.store.rounds import POLL, Round, Rounds
 from devbot.store.searching import Search, find
+from devbot.store.shifts import POLL, Shift, Shifts
 from devbot.store.spending import Spent, spent_on
 from devbot.store.summary import UsageLimit
 from devbot.trackers.schedule import PREFIX
@@ -84,7 +84,7 @@ def now_of(site: Site) -> Now:
     except ConfigError as error:
         workspace, broken = None, str(error) if site.workspace.exists() else None
     known = workspace or Workspace()
-    rounds, loads = Rounds(database).all(), Ledger(database).loads()
+    shifts, loads = Shifts(database).all(), Ledger(database).loads()
     unfinished, stuck = _runs(site, Search(state="running")), _runs(site, Search(mark="stuck"))
     recent = [run for run in (*unfinished, *stuck) if now - run.updated < _DIRECT_RUNS_NEED_FOR]
     left = [
@@ -97,8 +97,8 @@ def now_of(site: Site) -> Now:
         queued=_pile(site, "queued", []),
         latest=_runs(site, Search(state="delivered"), _LATEST),
         hosts=[HostStatus(**dict(it), alive=not it.is_overdue) for it in Hosts(database).all()],
-        sources=_rounds(POLL, rounds, [it.name for it in known.sources] if workspace else None),
-        schedules=_rounds(PREFIX, rounds, [it.id for it in known.schedules] if workspace else None),
+        sources=_shifts(POLL, shifts, [it.name for it in known.sources] if workspace else None),
+        schedules=_shifts(PREFIX, shifts, [it.id for it in known.schedules] if workspace else None),
         repos=[
             Pressure(
                 repo=repo.name,
@@ -111,7 +111,7 @@ def now_of(site: Site) -> Now:
         limits=_limits(site, now),
         spent=spent_on(database, now),
         daily_budget_usd=known.limits.daily_budget_usd,
-        has_workspace=site.workspace.exists() or bool(rounds),
+        has_workspace=site.workspace.exists() or bool(shifts),
         workspace_error=broken,
     )
 
@@ -159,12 +159,12 @@ def _run(run: Row) -> Work:
     return Work(**about, reason=reason, since=since, run=run)
 
 
-def _rounds(
-    prefix: str, rounds: dict[str, Round], names: Collection[str] | None
+def _shifts(
+    prefix: str, shifts: dict[str, Shift], names: Collection[str] | None
 ) -> list[SourceStatus]:
     if names is None:
-        names = sorted(name.removeprefix(prefix) for name in rounds if name.startswith(prefix))
-    return [round_status(name, prefix, rounds) for name in names]
+        names = sorted(name.removeprefix(prefix) for name in shifts if name.startswith(prefix))
+    return [shift_status(name, prefix, shifts) for name in names]
 
 
 def _limits(site: Site, now: datetime) -> list[UsageLimit]:

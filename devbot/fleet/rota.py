@@ -1,4 +1,4 @@
-"""The fleet's recurring jobs. Each round has a thread, so that a slow one holds up no other."""
+"""The fleet's recurring jobs. Each shift has a thread, so that a slow one holds up no other."""
 
 import logging
 import threading
@@ -11,7 +11,7 @@ from devbot.core.secrets import Secrets
 from devbot.core.text import plain
 from devbot.fleet.log import log
 from devbot.fleet.station import Station
-from devbot.store.rounds import Round, Rounds
+from devbot.store.shifts import Shift, Shifts
 
 _LONGEST_BACK_OFF_SECONDS = 900
 
@@ -26,32 +26,32 @@ class Duty:
     """Adds the credentials that it uses, and returns how many things it found."""
     setting: str = ""
     shortest_rest: float = 1
-    """Seconds from one round to one that a webhook brings forward."""
+    """Seconds from one shift to one that a webhook brings forward."""
 
 
 class Rota:
-    """Starts the rounds that are due."""
+    """Starts the shifts that are due."""
 
     def __init__(self, station: Station) -> None:
-        self._station, self._rounds = station, Rounds(station.store.database)
+        self._station, self._shifts = station, Shifts(station.store.database)
         self._threads: dict[str, threading.Thread] = {}
         self._woken: set[str] = set()
         self._started: dict[str, float] = {}
         self.has_failed = False
 
     def wake(self, name: str) -> None:
-        """Bring a duty's next round forward. One that is under way may have looked already."""
+        """Bring a duty's next shift forward. One that is under way may have looked already."""
         self._woken.add(name)
         self._station.wake.set()
 
     def is_busy(self, name: str) -> bool:
-        """Say whether a round is under way on this host."""
+        """Say whether a shift is under way on this host."""
         return name in self._threads and self._threads[name].is_alive()
 
     def consider(
-        self, duty: Duty, seen: Round | None, now: float, *, at_once: bool = False
+        self, duty: Duty, seen: Shift | None, now: float, *, at_once: bool = False
     ) -> None:
-        """Start a round if it is due and no other host claims it first."""
+        """Start a shift if it is due and no other host claims it first."""
         setting = f"{duty.interval} {duty.setting}"
         # A worker that has just started may have been given what a failing job lacked.
         is_untried = duty.name not in self._threads and seen is not None and seen.failures > 0
@@ -61,7 +61,7 @@ class Rota:
         is_woken = duty.name in self._woken and is_rested and not (seen and seen.failures)
         if not (is_due or is_woken) or self.is_busy(duty.name):
             return
-        claimed = self._rounds.claim(duty.name, seen, setting=setting, due_at=now + duty.interval)
+        claimed = self._shifts.claim(duty.name, seen, setting=setting, due_at=now + duty.interval)
         if claimed or at_once:
             self._woken.discard(duty.name)
             self._started[duty.name], failures = now, seen.failures if seen else 0
@@ -71,15 +71,15 @@ class Rota:
 
     @property
     def is_idle(self) -> bool:
-        """Whether no round is under way on this host."""
+        """Whether no shift is under way on this host."""
         return not any(map(self.is_busy, self._threads))
 
     def _do(self, duty: Duty, failures: int) -> None:
-        # A round may mint a token, and a worker's own set of them would grow for months.
+        # A shift may mint a token, and a worker's own set of them would grow for months.
         now, secrets = self._station.store.database.now, Secrets()
         try:
             found = duty.action(secrets)
-            self._rounds.report(duty.name, done_at=now, found=found, failures=0, error=None)
+            self._shifts.report(duty.name, done_at=now, found=found, failures=0, error=None)
             log("poll.done", logging.INFO if failures else logging.DEBUG, of=duty.name, found=found)
         except Exception as error:
             self.has_failed = True
@@ -87,7 +87,7 @@ class Rota:
             reason = plain(secrets.redact(text))
             wait = _back_off(duty.interval, failures, error)
             log("poll.failed", logging.ERROR, of=duty.name, reason=reason, retry_in=round(wait))
-            self._rounds.report(duty.name, due_at=now + wait, failures=failures + 1, error=reason)
+            self._shifts.report(duty.name, due_at=now + wait, failures=failures + 1, error=reason)
         finally:
             self._station.wake.set()
 

@@ -10,11 +10,11 @@ from devbot.fleet.log import log
 from devbot.fleet.polling import described
 from devbot.fleet.station import Station
 from devbot.store.ledger import ACTIVE
-from devbot.store.rounds import Round, Rounds
+from devbot.store.shifts import Shift, Shifts
 from devbot.trackers.schedule import PREFIX, ScheduleTracker
 
 
-def keep_schedule(station: Station, schedule: Schedule, seen: Round | None, now: float) -> None:
+def keep_schedule(station: Station, schedule: Schedule, seen: Shift | None, now: float) -> None:
     """Make a schedule's task ready if its time has come, and note when that next is."""
     name, setting = f"{PREFIX}{schedule.id}", f"{schedule.cron} {schedule.timezone}"
     is_current = seen is not None and seen.setting == setting
@@ -24,7 +24,7 @@ def keep_schedule(station: Station, schedule: Schedule, seen: Round | None, now:
         # Before the claim, so that a crash loses no occurrence. Each is offered only once.
         _offer(station, schedule, datetime.fromtimestamp(seen.due_at, UTC).isoformat(), now)
     done = {"done_at": now} if is_current else {}
-    Rounds(station.store.database).claim(
+    Shifts(station.store.database).claim(
         name, seen, setting=setting, due_at=_next(schedule, now), **done
     )
 

@@ -10,7 +10,7 @@ from devbot.core.errors import ConfigError
 from devbot.core.value import Value
 from devbot.store.hosts import Host, Hosts
 from devbot.store.ledger import Entry, Ledger, Load, State
-from devbot.store.rounds import POLL, WATCH, Round, Rounds
+from devbot.store.shifts import POLL, WATCH, Shift, Shifts
 from devbot.store.store import Store
 from devbot.trackers.schedule import PREFIX
 
@@ -87,13 +87,13 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
         workspace, broken = Workspace(), str(error)
 
     hosts: list[Host] = []
-    rounds: dict[str, Round] = {}
+    shifts: dict[str, Shift] = {}
     loads: dict[str, Load] = {}
     entries: list[Entry] = []
     if home.has_store:
         with Store(home.database) as store:
             ledger = Ledger(store.database)
-            hosts, rounds = Hosts(store.database).all(), Rounds(store.database).all()
+            hosts, shifts = Hosts(store.database).all(), Shifts(store.database).all()
             loads, entries = ledger.loads(), ledger.unsettled()
     entries = [each for each in entries if each.state not in ("cancelled", "stopped")]
 
@@ -102,8 +102,8 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
         workspace=file,
         error=broken,
         hosts=tuple(HostStatus(**dict(host), alive=not host.is_overdue) for host in hosts),
-        sources=tuple(round_status(each.name, POLL, rounds) for each in workspace.sources),
-        schedules=tuple(round_status(each.id, PREFIX, rounds) for each in workspace.schedules),
+        sources=tuple(shift_status(each.name, POLL, shifts) for each in workspace.sources),
+        schedules=tuple(shift_status(each.id, PREFIX, shifts) for each in workspace.schedules),
         repos=tuple(
             RepoStatus(
                 name=repo.name,
@@ -112,7 +112,7 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
                 held=counts[repo.name, "held"],
                 open_prs=loads[repo.name].open_prs if repo.name in loads else 0,
                 max_open_prs=workspace.max_open_prs(repo),
-                error=round_status(repo.name, WATCH, rounds).error,
+                error=shift_status(repo.name, WATCH, shifts).error,
             )
             for repo in workspace.repos
         ),
@@ -123,9 +123,9 @@ def fleet_status(home: Home, file: Path) -> FleetStatus:
     )
 
 
-def round_status(name: str, prefix: str, rounds: dict[str, Round]) -> SourceStatus:
+def shift_status(name: str, prefix: str, shifts: dict[str, Shift]) -> SourceStatus:
     """Say how a recurring job stands."""
-    if not (seen := rounds.get(f"{prefix}{name}")):
+    if not (seen := shifts.get(f"{prefix}{name}")):
         return SourceStatus(name=name)
     last, due = _time(seen.done_at), _time(seen.due_at)
     return SourceStatus(name=name, last=last, next=due, found=seen.found, error=seen.error)

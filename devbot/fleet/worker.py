@@ -36,7 +36,7 @@ from devbot.fleet.webhooks import SECRET_VARIABLE, Nudge, listen
 from devbot.process.disk import require_room
 from devbot.store.ledger import ACTIVE, FOLLOW_UP
 from devbot.store.pulls import Pulls
-from devbot.store.rounds import POLL, WATCH, Rounds
+from devbot.store.shifts import POLL, WATCH, Shifts
 from devbot.store.store import Store
 from devbot.trackers.schedule import PREFIX
 
@@ -183,7 +183,7 @@ class Worker:
             self._keep_house(queue)
 
         was_idle = self._rota.is_idle
-        self._start_rounds(now)
+        self._start_shifts(now)
         self._send_due(queue)
         backlog = ledger.backlog()
         if backlog or queue.is_busy:
@@ -196,21 +196,21 @@ class Worker:
         self._nursery.warm_up() if self._stays_warm else self._supervisor.rest()
         return None
 
-    def _start_rounds(self, now: float) -> None:
+    def _start_shifts(self, now: float) -> None:
         station, workspace = self._station, self._station.workspace
-        rounds, loads = Rounds(station.store.database).all(), station.ledger.loads()
+        shifts, loads = Shifts(station.store.database).all(), station.ledger.loads()
         duties = [self._polling(source) for source in workspace.sources]
         watched = Pulls(station.store.database).watched_repos()
         duties += [self._watching(repo.name) for repo in workspace.repos if repo.name in watched]
         for duty in duties:
             if not (self._once and duty.name in self._polled):
                 self._polled.add(duty.name)
-                self._rota.consider(duty, rounds.get(duty.name), now, at_once=self._once)
+                self._rota.consider(duty, shifts.get(duty.name), now, at_once=self._once)
         for schedule in workspace.schedules:
             name = f"{PREFIX}{schedule.id}"
             if not (self._once and name in self._polled):
                 self._polled.add(name)
-                keep_schedule(station, schedule, rounds.get(name), now)
+                keep_schedule(station, schedule, shifts.get(name), now)
         release_held(station, loads, now)
 
     def _polling(self, source: Source) -> Duty:

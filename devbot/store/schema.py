@@ -66,8 +66,8 @@ leases = sa.Table(
     sa.Column("cancellation", sa.Text),
 )
 
-rounds = sa.Table(
-    "rounds",
+shifts = sa.Table(
+    "shifts",
     metadata,
     sa.Column("name", sa.String, primary_key=True),
     sa.Column("setting", sa.String, nullable=False),

@@ -10,7 +10,7 @@ from devbot.dashboard.diffs import Diff
 from devbot.dashboard.transcripts import Transcript
 from devbot.store.hosts import Host, Hosts
 from devbot.store.ledger import Entry, Ledger
-from devbot.store.rounds import Rounds
+from devbot.store.shifts import Shifts
 from tests.dashboard.scene import Journal
 
 FAR = 4e9
@@ -39,7 +39,7 @@ def test_now_puts_what_needs_a_person_first_with_its_reason(page):
     Journal(page.store, "DONE-1").deliver()
     live = Journal(page.store, "LIVE-1", ago=0).add(events.StepStarted(step="implement"))
     live.call_begins().call_ends(status="limited").call_begins(agent="b").call_ends(usd=1.25)
-    Rounds(page.store.database).claim("source:jira", None, setting="", due_at=1, error="401")
+    Shifts(page.store.database).claim("source:jira", None, setting="", due_at=1, error="401")
 
     with FileLock(page.site.home.lock("LIVE-1")):
         now, words = page.json("/api/now"), page.words("/")

@@ -1,6 +1,6 @@
 """Which tickets a worker takes, and in what order."""
 
-from devbot.store.rounds import Rounds
+from devbot.store.shifts import Shifts
 from devbot.store.store import Store
 from tests.fakes.jira import FakeJiraCloud
 
@@ -65,7 +65,7 @@ def test_a_failing_source_backs_off_and_holds_up_no_other(fleet):
     assert (failure["of"], failure["retry_in"]) == ("source:broken", 200)
     assert "later, which is not a folder" in fleet.status()["sources"][0]["error"]
     with Store(fleet.home / "devbot.db") as store:
-        assert Rounds(store.database).all()["source:broken"].failures == 2
+        assert Shifts(store.database).all()["source:broken"].failures == 2
 
 
 def test_a_waiting_or_incomplete_ticket_is_watched_though_it_has_left_the_query(fleet):

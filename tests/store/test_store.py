@@ -12,8 +12,8 @@ from devbot.core.secrets import Secrets
 from devbot.store import schema
 from devbot.store.journal import Journal
 from devbot.store.migrations import upgrade
-from devbot.store.rounds import Rounds
 from devbot.store.schema import metadata
+from devbot.store.shifts import Shifts
 from devbot.store.store import BranchTakenError, Store
 
 NAMES = dict.fromkeys(["task_id", "ticket_id", "task_key", "reference", "tracker", "topic"], "x")
@@ -98,15 +98,15 @@ def test_a_store_of_the_first_schema_opens_whole(database):
 
     with Store(database) as store:
         assert (len(store.history("run").events), store.audit("run")) == (5, [])
-        assert Rounds(store.database).all() == {}
+        assert Shifts(store.database).all() == {}
 
 
 def test_only_one_of_the_hosts_that_find_a_round_due_claims_it(database):
     with Store(database) as store:
-        rounds = Rounds(store.database)
+        shifts = Shifts(store.database)
         for _ in range(2):
-            seen = rounds.all().get("poll")
-            claims = [rounds.claim("poll", seen, setting="", due_at=1) for _ in range(3)]
+            seen = shifts.all().get("poll")
+            claims = [shifts.claim("poll", seen, setting="", due_at=1) for _ in range(3)]
 
             assert claims == [True, False, False]
 

@@ -8,7 +8,8 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
-    """Create the tables."""
+    """Create the tables, and leave the word "round" to a pull request's follow-ups."""
+    op.rename_table("rounds", "shifts")
     op.create_table(
         "spending",
         sa.Column("day", sa.String, primary_key=True),
