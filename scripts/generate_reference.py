@@ -188,7 +188,7 @@ def _events() -> Iterator[str]:
         "classes are in `devbot.api.events`."
     )
     yield from _described(Event)
-    for name, kind in EVENT_TYPES.items():
+    for name, kind in sorted(EVENT_TYPES.items()):
         yield f"## `{name}`"
         yield f"`{kind.__name__}`. {inspect.getdoc(kind)}"
         yield _members(each for each in members(kind) if each.name != "type")
