@@ -24,6 +24,7 @@ test-real: $(READY) .real/wheels/ready
 	$(BIN)/python -m tests.real --quiet
 
 bench: $(READY)
+	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.fleet
 	$(BIN)/python -m benchmarks.following
 	$(BIN)/python -m benchmarks.panel

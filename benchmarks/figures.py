@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 
 class Figure(NamedTuple):
-    """One measurement, and the most that it may be."""
+    """One measurement, and the most that it may be, if there is a target."""
 
     name: str
     value: float
-    target: float
+    target: float | None
     working: str
 
 
@@ -33,9 +33,11 @@ def report(benchmarks: Sequence[Callable[[], Iterator[Figure]]], names: Sequence
     has_missed = False
     for name in names or by_name:
         for figure in by_name[name]():
-            is_met = figure.value <= figure.target
-            has_missed |= not is_met
-            verdict = f"{'within' if is_met else 'MISSES'} {figure.target:g}"
+            verdict = "no target"
+            if figure.target is not None:
+                is_met = figure.value <= figure.target
+                has_missed |= not is_met
+                verdict = f"{'within' if is_met else 'MISSES'} {figure.target:g}"
             print(
                 f"{figure.name:<40}{figure.value:>8.2f}  {verdict:<12} {figure.working}", flush=True
             )
