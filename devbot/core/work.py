@@ -36,6 +36,9 @@ class Workdir(Protocol):
     def snapshot(self) -> Snapshot:
         """Record the work as it is now."""
 
+    def touch(self) -> None:
+        """Note that a process may have changed the files."""
+
     def export(self, snapshot: Snapshot) -> bytes | None:
         """Pack what `snapshot` adds to the base, unless it cannot or must not be stored."""
 

@@ -86,6 +86,7 @@ def make_worktree(run: Run, work: Snapshot | None) -> None:
         worktree.git_dir.path,
         run.secrets,
     ).make(worktree.git, run.warn)
+    worktree.snapshots.start_afresh()
     for saved in run.history.all(events.WorkSaved):
         worktree.unpack(run.journal.store.get(saved.pack))
     if work:

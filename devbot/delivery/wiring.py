@@ -69,6 +69,7 @@ def wire(
 
     choice = toolkit.confinement.choice
     enclosure = toolkit.confinement.enclosure(journal.run_id, history.started.reference)
+    workdir = workdir_of(place, history, toolkit)
     run = Run(
         journal=journal,
         options=history.options,
@@ -78,8 +79,10 @@ def wire(
         ticket=ticket,
         task_content=content,
         output_dir=output_dir,
-        workdir=workdir_of(place, history, toolkit),
-        launcher=Launcher(toolkit.scrubbed_env, place.secrets, journal.run_id, enclosure),
+        workdir=workdir,
+        launcher=Launcher(
+            toolkit.scrubbed_env, place.secrets, journal.run_id, enclosure, on_exit=workdir.touch
+        ),
         roster=toolkit.roster,
         env=place.env,
         set_apart=partial(set_apart, toolkit.confinement),

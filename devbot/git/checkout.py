@@ -80,14 +80,14 @@ class Checkout:
         git = Git(self.path, self.repository.git.env)
         git(
             *("init", "--quiet", "--template=", f"--object-format={object_format}"),
-            f"--separate-git-dir={self.git_dir}",
+            *(f"--separate-git-dir={self.git_dir}", f"--initial-branch={self.origin.branch}"),
         )
         commits = dict.fromkeys([self.origin.base_commit, self.origin.start_commit])
         with_lfs = [commit for commit in commits if uses_lfs(self.repository, commit)]
         lfs = _LFS_FILTER if with_lfs else {}
         self._borrow()
         self._configure(git, lfs)
-        self._name_commits(git)
+        self._name_commits()
         for commit in with_lfs:
             if self.upstream:
                 self.upstream.fetch_lfs(commit)
@@ -126,14 +126,13 @@ class Checkout:
             for key, value in [*inherited, *own.items()]:
                 config.write(os.fsencode(config_entry(key, value)))
 
-    def _name_commits(self, git: Git) -> None:
+    def _name_commits(self) -> None:
         """Give the worktree its branch, the base, and the tags from which builds take versions."""
         tags = self.repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         base = f"{self.origin.base_commit} refs/remotes/origin/{self.origin.base}"
-        lines = [line + "\n" for line in (base, tags) if line]
+        branch = f"{self.origin.start_commit} refs/heads/{self.origin.branch}"
+        lines = [line + "\n" for line in (branch, base, tags) if line]
         (self.git_dir / "packed-refs").write_bytes(os.fsencode("".join(lines)))
-        git("symbolic-ref", "HEAD", f"refs/heads/{self.origin.branch}")
-        git("update-ref", "HEAD", self.origin.start_commit)
 
     def _check_out(self, lfs: dict[str, str]) -> None:
         """Write the files with the user's git, which fetches what a partial clone lacks."""

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Self
@@ -16,7 +16,14 @@ from devbot.process.tools import run_tool
 
 # Hooks run only where devbot asks for them, and nothing is left working in the background.
 QUIET = ("gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false")
-_SETTINGS = (*QUIET, "core.hooksPath=/dev/null", "core.quotePath=false", "submodule.recurse=false")
+_SETTINGS = (
+    *QUIET,
+    "core.hooksPath=/dev/null",
+    "core.ignoreStat=false",
+    "core.quotePath=false",
+    "submodule.recurse=false",
+)
+_READERS = {"cat-file", "diff-tree", "log", "merge-base", "pack-objects", "rev-parse", "show"}
 
 _LOCATORS = ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX")
 
@@ -35,6 +42,8 @@ class Git:
     env: Mapping[str, str] = field(repr=False)
     options: tuple[str, ...] = ()
     enclosure: Enclosure | None = field(default=None, repr=False)
+    on_change: Callable[[], None] = field(default=lambda: None, repr=False, compare=False)
+    """Called before each command that may change a file, the index or a ref."""
 
     def __call__(self, *args: str, stdin: bytes = b"", stdout: IO[bytes] | None = None) -> str:
         """Run a command that must succeed, and return its output less the last newline."""
@@ -51,6 +60,8 @@ class Git:
         timeout: float = limits.COMMAND_SECONDS,
     ) -> subprocess.CompletedProcess[bytes]:
         """Run a command that may fail."""
+        if args[0] not in _READERS:
+            self.on_change()
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         argv, cwd = ["git", *settings, *self.options, *args], self.cwd
         if self.enclosure:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from devbot.core.agent import Exit
 from devbot.core.markup import defuse
@@ -10,6 +11,12 @@ from devbot.git.hooks import Hooks
 from devbot.git.withheld import why_withheld
 from devbot.git.worktree import Worktree
 from devbot.process.files import cleared
+
+
+class _Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    message: str
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Committer:
             git("update-ref", "HEAD", self.worktree.settled)
             work = self.worktree.snapshot()
 
-        if work.tree != git("rev-parse", "HEAD^{tree}"):
+        if work.tree != self.worktree.tree_of(str(work.head)):
             text = message.encode(errors="replace")
             ended = self.hooks.git("commit", "--quiet", "--cleanup=whitespace", "-F-", stdin=text)
             if not ended.ok:
@@ -46,8 +53,7 @@ class Committer:
         """Settle the new commits: signed if need be, with messages that ping and close nothing."""
         worktree, repository = self.worktree, self.worktree.repository
         tip = worktree.settled
-        for commit, first_parent, *merged in self._new_commits():
-            message = self._message(commit)
+        for commit, (first_parent, *merged), message in self._new_commits():
             safe = defuse(message)
             if repository.signs or safe != message or first_parent != tip:
                 # The repository may lack the settled commits too, as it does a merge's draft.
@@ -81,15 +87,15 @@ class Committer:
         """Say whether the agent's own commits are fit to push. If not, they are folded into one."""
         worktree, commits = self.worktree, self._new_commits()
         span = f"{work.settled}..{work.head}"
-        is_a_line = all(len(each) == 2 for each in commits)
-        if not commits or not is_a_line or commits[0][1] != work.settled:
+        is_a_line = all(len(each.parents) == 1 for each in commits)
+        if not commits or not is_a_line or commits[0].parents != [work.settled]:
             return False
         query = ("log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", span)
         if any(why_withheld(worktree.path, path) for path in worktree.git.fields(*query) if path):
             return False
         return not worktree.leak("log", span) and self._pass_hooks(work, commits)
 
-    def _pass_hooks(self, work: Snapshot, commits: list[list[str]]) -> bool:
+    def _pass_hooks(self, work: Snapshot, commits: list[_Commit]) -> bool:
         """Run the commit hooks over the agent's commits, since it may have gone round them."""
         git = self.worktree.git
         assert work.head
@@ -99,19 +105,19 @@ class Committer:
         finally:
             git("update-ref", "HEAD", work.head)
 
-        for commit, *_ in commits:
-            message = self._message(commit)
+        for commit in commits:
             note = cleared(self.worktree.git_dir.path, "COMMIT_EDITMSG")
-            note.write_text(message, encoding="utf-8")
+            note.write_text(commit.message, encoding="utf-8")
             passed = passed and self.hooks.run("commit-msg", str(note)).ok
         return passed and self.worktree.snapshot() == work
 
-    def _new_commits(self) -> list[list[str]]:
-        """List the unsettled commits, oldest first, each with its parents."""
-        span = f"{self.worktree.settled}..HEAD"
-        lines = self.worktree.git("rev-list", "--reverse", "--first-parent", "--parents", span)
-        return [line.split() for line in lines.splitlines()]
-
-    def _message(self, commit: str) -> str:
-        raw = self.worktree.git("cat-file", "commit", commit).partition("\n\n")[2]
-        return os.fsencode(raw + "\n").decode(errors="replace")
+    def _new_commits(self) -> list[_Commit]:
+        """List the unsettled commits, oldest first."""
+        shown = ("-z", "--format=%H %P%n%B", "--encoding=none", "--no-show-signature")
+        span = ("--reverse", "--first-parent", f"{self.worktree.settled}..HEAD", "--")
+        commits = []
+        for entry in self.worktree.git.fields("log", *shown, *span):
+            ids, _, message = os.fsencode(entry).decode(errors="replace").partition("\n")
+            commit, *parents = ids.split()
+            commits.append(_Commit(commit, parents, message))
+        return commits

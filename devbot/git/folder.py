@@ -32,6 +32,9 @@ class Folder:
         changed = [(each.path, now.get(each.path)) for each in _compare(self._baseline(), now)]
         return Snapshot(tree=sha256(json.dumps(changed).encode()).hexdigest())
 
+    def touch(self) -> None:
+        """Note nothing: each snapshot looks at every file."""
+
     def export(self, snapshot: Snapshot) -> None:
         """Store nothing: the work is in the user's folder."""
 

@@ -12,6 +12,7 @@ from devbot.core.errors import ConfigError
 from devbot.git.command import Git, complaint, unlocated
 
 _FALLBACK_IDENTITY = {"user.name": "devbot", "user.email": "devbot@localhost"}
+_PLAIN_BRANCH = re.compile(r"[a-z0-9][a-z0-9_-]*(/[a-z0-9_-]+)*")
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,13 @@ class Repository:
 
     def accepts_branch(self, name: str) -> bool:
         """Say whether git allows this name for a branch."""
-        return self.git.maybe("check-ref-format", "--branch", name) == name
+        is_plain = _PLAIN_BRANCH.fullmatch(name) is not None
+        return is_plain or self.git.maybe("check-ref-format", "--branch", name) == name
 
     def create_branch(self, name: str, commit: str) -> bool:
         """Create or advance a local branch, unless a person has commits on it or is on it."""
+        if self.git.maybe("branch", "--no-track", "--", name, commit) is not None:
+            return True
         now = self.branches().get(name)
         if now == commit:
             return True

@@ -3,20 +3,27 @@
 from collections.abc import Collection
 
 from devbot.git.command import Git, nul_separated
+from devbot.git.status import Status
 from devbot.git.withheld import why_withheld
 
 
-def stage(git: Git, settled: str, scratch: Collection[str]) -> dict[str, str]:
-    """Stage the work, and return the files that were withheld, each with what it is."""
-    tagged = git.fields("ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
-    # An edit to a file so flagged would be checked, and then be missing from the commit.
+def reveal(git: Git) -> None:
+    """Clear the flags with which an edit would be checked, and then be missing from the commit."""
+    tagged = git.fields("ls-files", "-z", "-v")
     hidden = [entry[2:] for entry in tagged if entry[0].islower() or entry[0] == "S"]
     _update(git, hidden, "--no-assume-unchanged")
     _update(git, hidden, "--no-skip-worktree")
-    git("add", "--update")
 
-    untracked = {entry[2:].removesuffix("/") for entry in tagged if entry[0] == "?"} - {*scratch}
-    staged = git.fields("diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", settled)
+
+def stage(git: Git, status: Status, settled: str, scratch: Collection[str]) -> dict[str, str]:
+    """Stage the work, and return the files that were withheld, each with what it is."""
+    if status.has_unstaged:
+        git("add", "--update")
+
+    untracked, staged = status.untracked - {*scratch}, []
+    if status.has_staged or status.head != settled:
+        added = ("--cached", "--name-only", "--diff-filter=A")
+        staged = git.fields("diff-index", "-z", *added, settled)
     reasons = {path: why_withheld(git.cwd, path) for path in sorted({*untracked, *staged})}
     withheld = {path: reason for path, reason in reasons.items() if reason}
 

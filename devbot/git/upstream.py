@@ -75,7 +75,8 @@ def remote_of(repository: Repository) -> tuple[str, Remote] | None:
     name = "origin" if "origin" in urls else next(iter(urls))
     try:
         remote = Remote.parse(urls[name])
-        if remote.scheme in ("file", "ssh") and "." not in (remote.host or ""):
+        has_aliases = any(key.startswith("url.") for _, key, _ in repository.config)
+        if has_aliases and remote.scheme in ("file", "ssh") and "." not in (remote.host or ""):
             # It may be shorthand that url.<base>.insteadOf spells out.
             remote = Remote.parse(repository.git("remote", "get-url", "--", name))
     except ValueError as error:

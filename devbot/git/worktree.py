@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +19,8 @@ from devbot.git.leaks import find_leak
 from devbot.git.lfs import collect_lfs
 from devbot.git.private import PrivateGitDir
 from devbot.git.repository import Repository
-from devbot.git.staging import stage, unstage
+from devbot.git.snapshots import Snapshots
+from devbot.git.staging import unstage
 from devbot.process.files import delete, within
 from devbot.process.sandbox.enclosure import Enclosure
 
@@ -53,49 +54,53 @@ class Worktree:
         self.git_dir = PrivateGitDir.beside(path)
         # Both are named, since the agent can rewrite `.git`.
         places = (f"--git-dir={self.git_dir.path}", f"--work-tree={path}")
-        self.git = Git(path, unlocated(env), ("--no-optional-locks", *places), enclosure)
-        self.withheld: dict[str, str] = {}
-        """The files that the last snapshot left out, and what each is."""
-        self.ignored: list[str] = []
-        """The files and folders that git ignored at the last snapshot."""
+        git = Git(path, unlocated(env), ("--no-optional-locks", *places), enclosure)
+        self.snapshots = Snapshots(git, self.git_dir, origin)
+        self.git = replace(git, on_change=self.snapshots.touch)
         self._ref = f"refs/heads/{origin.branch}"
-        self._last: tuple[object, Snapshot] | None = None
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """The files that the last snapshot left out, and what each is."""
+        return self.snapshots.last.withheld if self.snapshots.last else {}
+
+    @property
+    def ignored(self) -> list[str]:
+        """The files and folders that git ignored at the last snapshot."""
+        return self.snapshots.last.ignored if self.snapshots.last else []
 
     @property
     def is_ready(self) -> bool:
         """Whether it was made and set up."""
         return self.path.is_dir() and self.git_dir.is_guarded
 
-    @cached_property
+    @property
     def start_tree(self) -> str:
         """The files with which the run began."""
-        return self.git("rev-parse", f"{self.origin.start_commit}^{{tree}}")
+        return self.tree_of(self.origin.start_commit)
 
     @property
     def settled(self) -> str:
         """The last commit that devbot has vetted."""
         return self.git_dir.read("settled") or self.origin.start_commit
 
+    def tree_of(self, commit: str) -> str:
+        """Return the files of a commit, which is given by its id."""
+        return self.snapshots.tree_of(commit)
+
     def settle(self, commit: str) -> None:
         """Put the branch at a vetted commit."""
-        self.git("update-ref", self._ref, commit)
+        if not self.snapshots.stands_at(commit):
+            self.git("update-ref", self._ref, commit)
         self.git_dir.write("settled", commit)
 
     def snapshot(self) -> Snapshot:
         """Stage the work, and record it."""
-        self.git_dir.reclaim()
-        # Most snapshots find nothing new, and one walk of the files is enough to see that.
-        if self._last and not self.withheld and self._last[0] == self._state():
-            last, settled = self._last[1], self.settled
-            # Settling the commit that was staged last changes nothing else.
-            if settled in (last.settled, last.head):
-                return last.model_copy(update={"settled": settled})
+        return self.snapshots.take(self.settled)
 
-        head, settled = self._back_on_branch(), self.settled
-        self.withheld = stage(self.git, settled, self.git_dir.scratch)
-        snapshot = Snapshot(tree=self.git("write-tree"), head=head, settled=settled)
-        self._last = (self._state(), snapshot)
-        return snapshot
+    def touch(self) -> None:
+        """Have the next snapshot look at the files."""
+        self.snapshots.touch()
 
     def restore(self, snapshot: Snapshot) -> None:
         """Put the files and the branch back."""
@@ -215,6 +220,8 @@ class Worktree:
 
     def between(self, old: str, new: str, *, renames: bool = True) -> list[Change]:
         """List what differs between two trees or commits."""
+        if old == new:
+            return []
         how = "--find-renames" if renames else "--no-renames"
         fields = iter(self.git.fields("diff-tree", "-r", "-z", "--name-status", how, old, new))
         return [
@@ -229,26 +236,3 @@ class Worktree:
     def _merge_base(self) -> str:
         found = self.git.maybe("merge-base", self.origin.base_commit, self.settled)
         return found or self.origin.start_commit
-
-    def _state(self) -> object:
-        """Return something that differs whenever a snapshot would, and note what is ignored."""
-        index = self.git_dir.path / "index"
-        written = (index.stat().st_ino, index.stat().st_mtime_ns) if index.exists() else None
-        everything = ("--branch", "--untracked-files=all", "--no-renames", "--no-ahead-behind")
-        shown = self.git.maybe("status", "--porcelain=v2", "-z", "--ignored=matching", *everything)
-        entries = (shown or "").split("\0")
-        self.ignored = [entry[2:] for entry in entries if entry.startswith("! ")]
-        status = [entry for entry in entries if not entry.startswith("! ")]
-        return written, status, self.git_dir.scratch
-
-    def _back_on_branch(self) -> str:
-        """Move the run's branch to wherever the agent left HEAD, and return that commit."""
-        shown = self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-        head, _, ref = (shown or self.settled).partition("\n")
-        if ref != self._ref:
-            self.git("symbolic-ref", "HEAD", self._ref)
-            for other in self.git("for-each-ref", "--format=%(refname)", "refs/heads").split():
-                if self._ref.startswith(f"{other}/") or other.startswith(f"{self._ref}/"):
-                    self.git("update-ref", "-d", other)
-            self.git("update-ref", self._ref, head)
-        return head

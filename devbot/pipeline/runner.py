@@ -26,6 +26,9 @@ from devbot.pipeline.slips import checked
 from devbot.pipeline.step import Gate, Step
 from devbot.process.disk import require_room
 
+# These change the work only through git and the launcher, which both say when they have run.
+_HANDS_OFF = (CLARITY, "implement", "commit", "auto-review", "finalize")
+
 
 def run_pipeline(run: Run) -> Ending:
     """Run steps until the run ends. An unexpected error leaves its step to be resumed."""
@@ -33,9 +36,11 @@ def run_pipeline(run: Run) -> Ending:
         step = run.pipeline.step(agenda_of(run.history)[0])
         run.record(StepStarted(step=step.id, gate=isinstance(step, Gate)))
         try:
-            result = _result_of(step, run)
-            require_room(run.output_dir)  # Or the result may be the disk's doing.
-            finished, warnings = _conclude(step, advance(run.pipeline, run.history, result), run)
+            with _watching(step, run):
+                result = _result_of(step, run)
+                require_room(run.output_dir)  # Or the result may be the disk's doing.
+                move = advance(run.pipeline, run.history, result)
+                finished, warnings = _conclude(step, move, run)
         except BaseException as error:
             run.record(StepAborted(step=step.id, cause=_cause_of(error)))
             raise
@@ -61,6 +66,12 @@ def _result_of(step: Step, run: Run) -> Result:
     except StepExecutionError as error:
         return Retry(str(error))
     return checked(step.id, result)
+
+
+def _watching(step: Step, run: Run) -> AbstractContextManager[None]:
+    """Spare a walk of the files wherever nothing can have changed them."""
+    can_watch = step.name in _HANDS_OFF and run.options.enable_git
+    return run.worktree.snapshots.watching() if can_watch else nullcontext()
 
 
 def _view_for(step: Step, run: Run) -> AbstractContextManager[None]:

@@ -59,9 +59,17 @@ class Launcher:
     enclosure: Enclosure | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     """Does for the threads that use this launcher what a signal does for the main one."""
+    on_exit: Callable[[], None] = lambda: None
+    """Called once a process, which may have changed any file, is over."""
 
     def run(self, launch: Launch) -> Exit:
         """Run a process to its end. One that cannot start exits with 127, as in a shell."""
+        try:
+            return self._run(launch)
+        finally:
+            self.on_exit()
+
+    def _run(self, launch: Launch) -> Exit:
         tag = f"{self.run_id}/{token_hex(4)}"
         launch.log.parent.mkdir(parents=True, exist_ok=True)
 

@@ -2,7 +2,7 @@
 
 from devbot.api import Context, Halt, Step
 from devbot.core.errors import GitError
-from devbot.core.events import AgentCallFinished, BranchWritten
+from devbot.core.events import AgentCallFinished, BranchWritten, WorkSaved
 from devbot.core.text import listed
 from devbot.core.work import Snapshot
 from devbot.git.checkout import uses_lfs
@@ -63,8 +63,10 @@ class Finalize(Step):
 
 def _keep_only_commits(ctx: Context) -> None:
     worktree = ctx.run.worktree
+    worktree.touch()  # What is published never rests on an earlier look.
     work = worktree.snapshot()
-    loose = worktree.between("HEAD", work.tree, renames=False)
+    committed = worktree.tree_of(str(work.head))
+    loose = worktree.between(committed, work.tree, renames=False)
     if modified := [change.path for change in loose if change.status != "added"]:
         raise Conclusion(
             Halt(
@@ -75,7 +77,7 @@ def _keep_only_commits(ctx: Context) -> None:
     if loose:
         # They go, so that no gate's pass rests on a file that is not pushed.
         ctx.warn(f"Untracked files were left out: {listed(change.path for change in loose)}.")
-        worktree.restore(work.model_copy(update={"tree": worktree.git("rev-parse", "HEAD^{tree}")}))
+        worktree.restore(work.model_copy(update={"tree": committed}))
     if work.head != work.settled:
         commit_work(ctx)
 
@@ -151,7 +153,7 @@ def _push(ctx: Context, upstream: Upstream, remote_tip: str | None) -> bool:
             raise Conclusion(Halt(f"A credential is in {place}, so nothing was pushed."))
         run.reconsider()
         run.policy.require("push", branch=branch, commit=commit)
-        worktree.repository.receive(worktree.pack([commit], known=start))
+        _bring_home(ctx, commit)
         try:
             upstream.push(commit, branch, lfs=uses_lfs(worktree.repository, commit))
         except GitError:
@@ -162,10 +164,20 @@ def _push(ctx: Context, upstream: Upstream, remote_tip: str | None) -> bool:
     return True
 
 
+def _bring_home(ctx: Context, commit: str) -> None:
+    """Give the user's repository a commit's objects. The journal has usually packed them."""
+    run, worktree = ctx.run, ctx.run.worktree
+    work = Snapshot(tree=worktree.tree_of(commit), head=commit, settled=commit)
+    saved = [each.pack for each in run.history.all(WorkSaved) if each.snapshot == work]
+    start = worktree.origin.start_commit
+    pack = run.journal.store.get(saved[-1]) if saved else worktree.pack([commit], known=start)
+    worktree.repository.receive(pack)
+
+
 def _write_local_branch(ctx: Context) -> None:
     worktree, repository = ctx.run.worktree, ctx.run.worktree.repository
     commit, branch = worktree.settled, worktree.origin.branch
-    repository.receive(worktree.pack([commit], known=worktree.origin.start_commit))
+    _bring_home(ctx, commit)
     if not repository.create_branch(branch, commit):
         branch = f"{branch}-{commit[:8]}"
         ctx.warn(
