@@ -10,6 +10,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -30,7 +31,6 @@ class Configured(BaseModel):
         alias_generator=to_camel,
         validate_by_name=True,
         extra="forbid",
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 
@@ -43,6 +43,18 @@ class Configured(BaseModel):
                 if key not in keys and key not in cls.model_fields:
                     raise ValueError(f"unknown key '{key}'.\n{nearest(str(key), keys)}")
         return given
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        # pydantic's `use_attribute_docstrings` would have every run parse every model's source.
+        from devbot.config.docstrings import field_docstrings
+
+        schema, docstrings = handler(core), field_docstrings(cls)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, field in cls.model_fields.items():
+            if name in docstrings and (key := field.alias or name) in properties:
+                properties[key].setdefault("description", docstrings[name])
+        return schema
 
 
 def _a_command(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
