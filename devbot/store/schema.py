@@ -1,5 +1,7 @@
 """The tables. A change here needs a migration, and `REVISION` names the newest."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 REVISION = "0005"
@@ -23,7 +25,7 @@ runs = sa.Table(
     sa.Column("last_seq", sa.Integer, nullable=False),
     sa.Column("last_hash", sa.String, nullable=False),
     sa.Column("summary_seq", sa.Integer, nullable=False, server_default="0"),
-    sa.Index("ix_runs_behind", "number", sqlite_where=_IS_BEHIND, postgresql_where=_IS_BEHIND),
+    sa.Index("ix_runs_behind", "number", sqlite_where=_IS_BEHIND),
 )
 
 events = sa.Table(
@@ -136,12 +138,7 @@ pull_requests = sa.Table(
     sa.Column("head", sa.String),
     sa.Column("head_since", sa.Double),
     sa.Column("tallied_state", sa.String, nullable=False, server_default=""),
-    sa.Index(
-        "ix_pull_requests_untallied",
-        "task_id",
-        sqlite_where=_IS_UNTALLIED,
-        postgresql_where=_IS_UNTALLIED,
-    ),
+    sa.Index("ix_pull_requests_untallied", "task_id", sqlite_where=_IS_UNTALLIED),
 )
 
 summaries = sa.Table(
@@ -196,3 +193,12 @@ versions = sa.Table(
     sa.MetaData(),
     sa.Column("version_num", sa.String(32), primary_key=True),
 )
+
+
+@sa.event.listens_for(metadata, "before_create")
+def _keep_indexes_partial(_: sa.MetaData, connection: sa.Connection, **__: Any) -> None:
+    """To name `postgresql_where` above would have every command import that dialect."""
+    for table in metadata.tables.values():
+        for index in table.indexes:
+            condition = index.dialect_options["sqlite"]["where"]
+            index.dialect_options[connection.dialect.name]["where"] = condition
