@@ -1,9 +1,12 @@
 """The `devbot` command."""
 
+import atexit
+import gc
 import os
 import re
 import sys
 from collections.abc import Callable
+from copy import copy
 from difflib import get_close_matches
 from importlib import metadata
 from pathlib import Path
@@ -71,6 +74,7 @@ app.add_typer(pipeline.app)
 app.add_typer(runs.app)
 app.add_typer(memory.app)
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _OWN_FLAGS = ("-h", "--help", "--version")
 _PASSING: dict[str, Any] = {
     "context_settings": {"ignore_unknown_options": True, "allow_extra_args": True},
@@ -105,7 +109,9 @@ def _top(
 def main() -> None:
     """Run the command line. An expected error prints briefly; any other keeps its traceback."""
     try:
-        app(_spelled_out(sys.argv[1:]), prog_name="devbot")
+        arguments = _spelled_out(sys.argv[1:])
+        _spare_the_collector(arguments)
+        _app_for(arguments)(arguments, prog_name="devbot")
     except DevbotError as error:
         _fail(error)
     except OSError as error:
@@ -119,6 +125,23 @@ def _fail(error: DevbotError) -> NoReturn:
 
     Terminal().error(str(error))
     sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+
+def _spare_the_collector(arguments: list[str]) -> None:
+    """Most objects come from imports and last to the end, so to look for garbage is waste."""
+    atexit.register(gc.freeze)
+    if arguments and arguments[0] in ("run", *_OWN_FLAGS):
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def _app_for(arguments: list[str]) -> typer.Typer:
+    """typer builds every command that it has, and a delivery needs only `run`."""
+    if arguments[:1] != ["run"]:
+        return app
+    narrowed = copy(app)
+    narrowed.registered_groups = []
+    narrowed.registered_commands = [it for it in app.registered_commands if it.callback is run.run]
+    return narrowed
 
 
 def _spelled_out(arguments: list[str]) -> list[str]:
