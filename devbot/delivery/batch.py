@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
+from devbot.core.errors import DevbotError
 from devbot.core.events import Event
 from devbot.core.outcome import Outcome
 from devbot.delivery.decision import Decision
 from devbot.delivery.deliver import deliver
 from devbot.delivery.order import Order, Watcher
+from devbot.delivery.warming import warm_up
 from devbot.delivery.workplace import Workplace
 
 _TICK_SECONDS = 0.2
@@ -48,6 +50,9 @@ def deliver_all(
     """Yield each order's position and outcome as it ends. `tick` is called while waiting."""
     # A fork spares each task the imports. macOS's system libraries do not survive one.
     processes = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing
+    if sys.platform == "linux":
+        _load_forge(orders[0][1])
+        warm_up()
     waiting = list(enumerate(orders))
     running: dict[Connection, tuple[int, BaseProcess]] = {}
     stopped = threading.Event()
@@ -79,6 +84,12 @@ def deliver_all(
 
     for position, (order, _) in waiting:
         yield position, Outcome(task=order.reference, status="interrupted")
+
+
+def _load_forge(place: Workplace) -> None:
+    """Its client library can take longer to import than a task takes to deliver."""
+    with suppress(DevbotError):  # Each task will say what is wrong.
+        place.forge_in(place.installed).create(place.context())
 
 
 def _receive(

@@ -4,8 +4,6 @@ The worker has threads, so it cannot fork safely. This parent has none. It is st
 work and stopped when there has been none for a while, so an idle worker does not carry it.
 """
 
-import gc
-import importlib
 import os
 import signal
 import socket
@@ -20,13 +18,9 @@ from multiprocessing.connection import Connection
 
 _IDLE_SECONDS = 30
 _PRELOADED = (
-    "devbot.agents.command",
     "devbot.delivery.following.follow",
     "devbot.fleet.task",
-    "devbot.forges.local",
     "devbot.trackers.markdown.tracker",
-    "sqlalchemy.dialects.sqlite",
-    "sqlite3",
 )
 
 
@@ -86,36 +80,15 @@ class Nursery:
 
 
 def _serve(door: socket.socket) -> None:
-    _preload()
+    from devbot.delivery.warming import warm_up
+
+    warm_up(*_PRELOADED)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(door, 1, 1)[1]:
         if not os.fork():
             door.close()
             _be_task(descriptors[0])
         os.close(descriptors[0])
-
-
-def _preload() -> None:
-    from pydantic import BaseModel
-
-    from devbot.config.model import Configured
-    from devbot.core.value import Value
-    from devbot.pipeline.registry import installed_plugins
-    from devbot.prompts import compile_all
-
-    for module in _PRELOADED:
-        importlib.import_module(module)
-    models: list[type[BaseModel]] = [Value, Configured]
-    for model in models:
-        models += model.__subclasses__()
-        model.model_rebuild()
-    for point in installed_plugins(tuple(sys.path)):
-        # Other people's plugins may start threads, or read the environment, as they are imported.
-        if point.dist and point.dist.name == "devbot":
-            point.load()
-    compile_all()
-    # What the collector never visits stays shared with the children.
-    gc.freeze()
 
 
 def _be_task(descriptor: int) -> None:
