@@ -69,6 +69,8 @@ class _FakeJira(FakeServer):
     def _read_issue(self, request, version, key):
         issue = self._issue(request, key)
         shown = self._shown(issue, request.arg("fields"))
+        if request.arg("expand") == "transitions":
+            shown["transitions"] = self._transitions(issue)
         if request.arg("expand") == "changelog":
             newest = (
                 issue.changes[::-1][: self.page_limit] if self.version == "3" else issue.changes
@@ -134,10 +136,6 @@ class _FakeJira(FakeServer):
             raise self._refused(400, "You do not have the permission to edit this comment.")
         comments[comment_id].body = self._accepted(request)
         return self._comment(comments[comment_id])
-
-    @route("GET", f"{_API}/issue/{{key}}/transitions")
-    def _read_transitions(self, request, version, key):
-        return {"transitions": self._transitions(self._issue(request, key))}
 
     @route("POST", f"{_API}/issue/{{key}}/transitions")
     def _transition(self, request, version, key):

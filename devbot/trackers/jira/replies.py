@@ -148,11 +148,20 @@ class Changelog(Reply):
     total: int = 0
 
 
+class Transition(Reply):
+    """A way out of the present status."""
+
+    id: str
+    destination: str = Field(validation_alias=AliasPath("to", "name"))
+
+
 class Issue(Keyed):
     """A ticket."""
 
     fields: Fields
     changelog: Changelog | None = None
+    transitions: tuple[Transition, ...] = ()
+    """Those that this account may take now, if they were asked for."""
 
 
 class IssueComment(Reply):
@@ -192,19 +201,6 @@ class Batch(Reply):
 
     issues: tuple[Issue, ...] = ()
     issue_errors: tuple[IssueError, ...] = ()
-
-
-class Transition(Reply):
-    """A way out of the present status."""
-
-    id: str
-    destination: str = Field(validation_alias=AliasPath("to", "name"))
-
-
-class Transitions(Reply):
-    """The transitions that this account may take now."""
-
-    transitions: tuple[Transition, ...]
 
 
 class ServerInfo(Reply):

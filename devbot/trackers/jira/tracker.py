@@ -123,20 +123,19 @@ class JiraTracker:
 
     def move(self, task: Task, status: str) -> None:
         """Take the transition that leads to `status`, whatever the transition is called."""
-        present = self._issue(task.key, "status").fields.status
-        if present and same_status(present.name, status):
+        issue = self._issue(task.key, "status", expand="transitions")
+        if issue.fields.status and same_status(issue.fields.status.name, status):
             return
 
         path, doing = f"issue/{task.key}/transitions", f"move {task.key} to '{status}'"
-        transitions = self._client.read(replies.Transitions, path, doing).transitions
-        for transition in transitions:
+        for transition in issue.transitions:
             if same_status(transition.destination, status):
                 self._client.write(
                     object, "POST", path, doing, {"transition": {"id": transition.id}}
                 )
                 return
 
-        reachable = listed(dict.fromkeys(each.destination for each in transitions), most=30)
+        reachable = listed(dict.fromkeys(each.destination for each in issue.transitions), most=30)
         raise ServiceError(
             f"No transition leads {task.key} to '{status}'. Within reach: {reachable or 'none'}.",
             "Name one of those under `statuses` in .devbot/settings.json, or change the workflow.",
@@ -169,9 +168,11 @@ class JiraTracker:
             return self._site.url
         return self._client.read(replies.ServerInfo, "serverInfo", "name the site").base_url
 
-    def _issue(self, key: str, fields: str) -> replies.Issue:
+    def _issue(self, key: str, fields: str, **more: str) -> replies.Issue:
         self._sign_in()
-        return self._client.read(replies.Issue, f"issue/{key}", f"read {key}", fields=fields)
+        return self._client.read(
+            replies.Issue, f"issue/{key}", f"read {key}", fields=fields, **more
+        )
 
     def _comments(self, key: str) -> tuple[Comment, ...]:
         account = self._sign_in()
