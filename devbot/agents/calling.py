@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devbot.core import limits
 from devbot.core.agent import (
     Agent,
     AgentReply,
@@ -56,7 +57,7 @@ class ChosenAgent:
             if isinstance(told, Deed):
                 on_deed(told)
             elif told:
-                on_activity(one_line(told))
+                on_activity(one_line(told[: 4 * limits.KIB]))  # A line can be megabytes long.
 
         quirks = call if isinstance(call, Quirks) else Quirks()
         # A key may be a file's name, as GOOGLE_APPLICATION_CREDENTIALS is.

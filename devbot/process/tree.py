@@ -5,7 +5,7 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from io import FileIO
 
 import psutil
 
@@ -91,8 +91,8 @@ def _candidates(prefix: str) -> Iterator[psutil.Process]:
         return
     wanted = os.fsencode(f"{TAG_VARIABLE}={prefix}")
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            if wanted in Path(f"/proc/{pid}/environ").read_bytes():
+        with suppress(psutil.Error, OSError), FileIO(f"/proc/{pid}/environ") as environment:
+            if wanted in environment.readall():
                 yield psutil.Process(pid)
 
 
