@@ -63,10 +63,8 @@ class Bench:
 
     def deliver(self, tickets: int = 1, *flags: str, **env: str) -> Cost:
         """Measure the delivery of new Markdown tickets. The agent first runs `$MEANWHILE`."""
-        keys = [next(self._keys) for _ in range(tickets)]
-        for key in keys:
-            self.project.add_ticket(key)
-        return self.run("devbot", *keys, *flags, **env)
+        files = [str(self.project.add_ticket(next(self._keys))) for _ in range(tickets)]
+        return self.run("devbot", *files, *flags, **env)
 
     def git_processes(self) -> int:
         """Count every git of one delivery, those that git starts included."""
