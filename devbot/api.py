@@ -3,11 +3,20 @@
 from devbot.agents.events import parse_event, shown_path
 from devbot.agents.program import command_in, explain_exit, find_program, require_program
 from devbot.agents.settings import overlaid, parse_jsonc
+from devbot.config.extras import missing_extra, require_extra
 from devbot.config.files import read_text
 from devbot.config.model import Command, Configured, validated
 from devbot.core import events, limits
 from devbot.core.actions import Action, Veto
-from devbot.core.adapters import AdapterContext, AgentSpec, ForgeSpec, TrackerSpec, hookimpl, lazy
+from devbot.core.adapters import (
+    AdapterContext,
+    AgentSpec,
+    ForgeSpec,
+    Needs,
+    TrackerSpec,
+    hookimpl,
+    lazy,
+)
 from devbot.core.agent import (
     Agent,
     AgentCall,
@@ -108,6 +117,7 @@ __all__ = [
     "Instance",
     "IssueQuery",
     "Listing",
+    "Needs",
     "NewPullRequest",
     "NoVerdictError",
     "NotFoundError",
@@ -151,6 +161,7 @@ __all__ = [
     "hookimpl",
     "lazy",
     "limits",
+    "missing_extra",
     "nearest",
     "no_reply",
     "one_for_each_name",
@@ -162,6 +173,7 @@ __all__ = [
     "priority_from_labels",
     "priority_from_name",
     "read_text",
+    "require_extra",
     "require_program",
     "same_status",
     "shown_path",

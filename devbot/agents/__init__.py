@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from devbot.agents.program import find_program
-from devbot.core.adapters import AgentSpec, hookimpl, lazy
+from devbot.core.adapters import AgentSpec, Needs, hookimpl, lazy
 from devbot.core.agent import AgentState
 
 COMMAND_VARIABLE = "DEVBOT_AGENT_COMMAND"
@@ -56,6 +56,10 @@ def devbot_agents() -> list[AgentSpec]:
             name="command",
             create=lazy("devbot.agents.command:create"),
             installed=lambda context: bool(context.env.get(COMMAND_VARIABLE, "").strip()),
+            needs=Needs(
+                f"Set {COMMAND_VARIABLE} to a program that reads a prompt on standard input.",
+                required={COMMAND_VARIABLE: ""},
+            ),
         ),
         AgentSpec(
             name="claude-code",
@@ -64,6 +68,9 @@ def devbot_agents() -> list[AgentSpec]:
             credentials=CLAUDE_CODE_KEYS,
             reports=("usd", "tokens"),
             state=_claude_code_state,
+            needs=Needs(
+                "npm install -g @anthropic-ai/claude-code", optional={"ANTHROPIC_API_KEY": ""}
+            ),
         ),
         AgentSpec(
             name="codex",
@@ -72,5 +79,6 @@ def devbot_agents() -> list[AgentSpec]:
             credentials=CODEX_KEYS,
             reports=("tokens",),
             state=_codex_state,
+            needs=Needs("npm install -g @openai/codex", optional={"CODEX_API_KEY": ""}),
         ),
     ]

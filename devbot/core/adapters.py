@@ -44,6 +44,22 @@ class AdapterContext:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a person must do to use an adapter. `init`, `doctor` and errors pass it on."""
+
+    about: str = ""
+    """A sentence or two: where its credential comes from, or how to install its program."""
+    required: Mapping[str, str] = field(default_factory=dict)
+    """The variables that it cannot do without, each with an example, or "" for a secret."""
+    optional: Mapping[str, str] = field(default_factory=dict)
+    """The others that most people want, in the same form."""
+
+    def unmet(self, env: Mapping[str, str]) -> list[str]:
+        """Name the required variables that are not set."""
+        return [name for name in self.required if not env.get(name, "").strip()]
+
+
+@dataclass(frozen=True)
 class TrackerSpec:
     """A tracker, as `DEVBOT_TRACKER` names it."""
 
@@ -55,6 +71,7 @@ class TrackerSpec:
     """Whether the environment points at this tracker, for when there is no task to go by."""
     credentials: tuple[str, ...] = ()
     """Variables that agent-written code must never see."""
+    needs: Needs = field(default_factory=Needs)
 
 
 @dataclass(frozen=True)
@@ -67,6 +84,7 @@ class ForgeSpec:
     """Whether this forge serves the remote, when `DEVBOT_FORGE` is unset."""
     credentials: tuple[str, ...] = ()
     """Variables that agent-written code must never see."""
+    needs: Needs = field(default_factory=Needs)
 
 
 @dataclass(frozen=True)
@@ -86,6 +104,7 @@ class AgentSpec:
     """Where its settings and login are, in an environment."""
     check_model: Callable[[AdapterContext, str | None], None] = lambda context, model: None
     """Raises a `ConfigError` with the fix, before any run, if it cannot use this model."""
+    needs: Needs = field(default_factory=Needs)
 
 
 def lazy(target: str) -> Callable[..., Any]:

@@ -262,9 +262,17 @@ class Workplace:
             unplaced = replace(context, remote=None)
             return next((spec for spec in configured if spec.configured(unplaced)), configured[0])
         # `42` fits more than one tracker, so one that is set up goes first.
-        for spec in [*configured, *specs.values()]:
-            if reference is not None and spec.recognises(reference, context):
-                return spec
+        ordered = {spec.name: spec for spec in [*configured, *specs.values()]}.values()
+        fitting = [it for it in ordered if reference and it.recognises(reference, context)]
+        lacks = {spec.name: spec.needs.unmet(context.env) for spec in fitting}
+        if len(fitting) > 1 and all(lacks.values()) and fitting[0] not in configured:
+            ways = (f"{' and '.join(names)} for {name}" for name, names in lacks.items())
+            raise ConfigError(
+                f"No tracker is set up for '{reference}'.",
+                f"Set {', or '.join(ways)}, in the environment or in .devbot/.env.",
+            )
+        if fitting:
+            return fitting[0]
 
         fix = f"set DEVBOT_TRACKER to one of: {', '.join(sorted(specs))}."
         if reference is None:

@@ -2,7 +2,7 @@
 
 from devbot.core.adapters import AdapterContext, ForgeSpec, hookimpl, lazy
 from devbot.core.remote import Remote
-from devbot.services.github import CREDENTIALS
+from devbot.services.github import CREDENTIALS, NEEDS
 from devbot.services.github.site import PUBLIC, Site
 
 
@@ -16,6 +16,7 @@ def devbot_forges() -> list[ForgeSpec]:
             lazy("devbot.forges.github:create"),
             recognises=_is_on_github,
             credentials=CREDENTIALS,
+            needs=NEEDS,
         ),
     ]
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,8 +9,10 @@ from devbot.config.environment import ENV_FILE
 from devbot.config.settings import SETTINGS_FILE
 from devbot.core.errors import ConfigError, DiskError
 from devbot.core.value import Value
+from devbot.delivery.workplace import Workplace
 from devbot.git.repository import Repository
 from devbot.onboarding.schema import REFRESH, SCHEMA_FILE, as_text, schema_of
+from devbot.onboarding.variables import env_template
 
 _IGNORE_FILE = ENV_FILE.with_name(".gitignore")
 
@@ -36,7 +37,7 @@ def write_scaffold(
     """Create whichever of the files are missing."""
     root = repository.root
     settings = json.dumps(_settings(setup, steps), indent=2, ensure_ascii=False) + "\n"
-    template = files(__package__).joinpath("env.template").read_text("utf-8")
+    template = env_template(Workplace(root, root, repository.git.env, None).installed)
     try:
         (root / SETTINGS_FILE).parent.mkdir(exist_ok=True)
         return [

@@ -64,10 +64,10 @@ class Roster:
         for name, spec in self._specs.items():
             if spec.installed(self._context):
                 return name
+        ways = (f"  {name}: {it.needs.about}" for name, it in self._specs.items() if it.needs.about)
         raise ConfigError(
             "No coding agent was found.",
-            "Install Claude Code or Codex, set DEVBOT_AGENT_COMMAND to a program of your own, or "
-            "for the built-in agent, set DEVBOT_MODEL to PROVIDER:NAME.",
+            "\n".join(["Set one up:", *ways]),
         )
 
 

@@ -2,8 +2,9 @@
 
 import re
 
-from devbot.core.adapters import AdapterContext, TrackerSpec, hookimpl, lazy
+from devbot.core.adapters import AdapterContext, Needs, TrackerSpec, hookimpl, lazy
 from devbot.services.github import CREDENTIALS as GITHUB_CREDENTIALS
+from devbot.services.github import NEEDS as GITHUB_NEEDS
 from devbot.trackers.references import is_markdown_path, jira_key, parse_url
 
 _ISSUE_NUMBER = re.compile(r"(#|gh-)?[0-9]+", re.IGNORECASE)
@@ -19,6 +20,7 @@ def devbot_trackers() -> list[TrackerSpec]:
             lazy("devbot.trackers.markdown.tracker:MarkdownTracker"),
             recognises=_is_markdown_task,
             configured=lambda context: _is_set("DEVBOT_TASKS_DIR", context),
+            needs=Needs("A folder of tickets.", optional={"DEVBOT_TASKS_DIR": "tasks"}),
         ),
         TrackerSpec(
             "jira",
@@ -26,6 +28,11 @@ def devbot_trackers() -> list[TrackerSpec]:
             recognises=_is_jira_task,
             configured=_has_jira,
             credentials=("JIRA_API_TOKEN",),
+            needs=Needs(
+                "Without an email, the token is a Data Center personal token.",
+                required={"JIRA_BASE_URL": "https://example.atlassian.net", "JIRA_API_TOKEN": ""},
+                optional={"JIRA_EMAIL": ""},
+            ),
         ),
         TrackerSpec(
             "github",
@@ -33,6 +40,7 @@ def devbot_trackers() -> list[TrackerSpec]:
             recognises=_is_github_task,
             configured=_has_github,
             credentials=GITHUB_CREDENTIALS,
+            needs=GITHUB_NEEDS,
         ),
     ]
 

@@ -1,6 +1,8 @@
 """Any agent that speaks the Agent Client Protocol."""
 
-from devbot.api import AgentSpec, hookimpl, lazy
+from pathlib import Path
+
+from devbot.api import AgentSpec, AgentState, Needs, hookimpl, lazy
 
 COMMAND = "DEVBOT_ACP_COMMAND"
 
@@ -13,5 +15,11 @@ def devbot_agents() -> list[AgentSpec]:
             name="acp",
             create=lazy("devbot_acp.agent:create"),
             installed=lambda context: bool(context.env.get(COMMAND, "").strip()),
+            # The client runs in the sandbox, which may not show an editable install.
+            state=lambda env: AgentState(settings=(str(Path(__file__).parents[1]),)),
+            needs=Needs(
+                f"Set {COMMAND} to a command that serves the Agent Client Protocol.",
+                required={COMMAND: "opencode acp"},
+            ),
         )
     ]

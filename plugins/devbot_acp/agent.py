@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 
 from devbot.api import (
     AdapterContext,
@@ -11,12 +10,12 @@ from devbot.api import (
     AgentCall,
     AgentReply,
     AgentRequest,
-    ConfigError,
     Deed,
     Exit,
     command_in,
     explain_exit,
     parse_event,
+    require_extra,
 )
 from devbot_acp import COMMAND
 
@@ -25,11 +24,7 @@ def create(context: AdapterContext, path: str | None) -> Agent:
     """Make the agent from its variable. `path` takes the place of the command's first word."""
     fix = f"Set {COMMAND} to a command that serves ACP, such as `opencode acp`."
     command = command_in(COMMAND, context, path, fix)
-    if not find_spec("acp"):
-        raise ConfigError(
-            "The acp agent needs agent-client-protocol, which is not installed.",
-            "Install devbot with its acp extra. In its source folder: pip install '.[acp]'",
-        )
+    require_extra("acp", "acp")
     return AcpAgent(command)
 
 

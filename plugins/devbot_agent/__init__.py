@@ -12,10 +12,11 @@ from devbot.api import (
     AgentSpec,
     AgentState,
     CommandSpec,
-    ConfigError,
+    Needs,
     OpenDesk,
     hookimpl,
     lazy,
+    missing_extra,
 )
 
 KEYS = {
@@ -45,6 +46,10 @@ def devbot_agents() -> list[AgentSpec]:
             reports=("usd", "tokens"),
             state=_state,
             check_model=lazy("devbot_agent.adapter:check_model"),
+            needs=Needs(
+                "Set DEVBOT_MODEL to PROVIDER:NAME, such as ollama:qwen3, and its provider's key.",
+                optional={"ANTHROPIC_API_KEY": "", "OPENAI_API_KEY": ""},
+            ),
         )
     ]
 
@@ -64,10 +69,7 @@ def devbot_commands(open_desk: OpenDesk) -> list[CommandSpec]:
 def require_extra() -> None:
     """Say how to install what the agent is built on, if that is missing."""
     if not all(map(find_spec, ("pydantic_ai", "prompt_toolkit", "tree_sitter_bash"))):
-        raise ConfigError(
-            "The built-in agent needs devbot's agent extra, which is not installed.",
-            "In devbot's source folder: pip install '.[agent]'",
-        )
+        raise missing_extra("agent")
 
 
 def shelves(home: str, devbot_home: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from devbot.api import AgentSpec, AgentState, find_program, hookimpl, lazy
+from devbot.api import AgentSpec, AgentState, Needs, find_program, hookimpl, lazy
 
 SETTINGS = (".env", "GEMINI.md", "agents", "commands", "extensions", "policies", "skills")
 LOGIN = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
@@ -19,6 +19,7 @@ def devbot_agents() -> list[AgentSpec]:
             credentials=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
             reports=("tokens",),
             state=_state,
+            needs=Needs("npm install -g @google/gemini-cli", optional={"GEMINI_API_KEY": ""}),
         )
     ]
 

@@ -1,7 +1,9 @@
 """Gitea and Forgejo, as the forge and as the tracker."""
 
-from devbot.api import AdapterContext, ForgeSpec, TrackerSpec, hookimpl, lazy
+from devbot.api import AdapterContext, ForgeSpec, Needs, TrackerSpec, hookimpl, lazy
 from devbot_gitea.site import TOKEN, Site
+
+_NEEDS = Needs("Forgejo too.", required={"GITEA_URL": "https://git.example.com", TOKEN: ""})
 
 
 @hookimpl
@@ -13,6 +15,7 @@ def devbot_forges() -> list[ForgeSpec]:
             lazy("devbot_gitea.forge:GiteaForge"),
             recognises=lambda remote, context: _serves_the_remote(context),
             credentials=(TOKEN,),
+            needs=_NEEDS,
         )
     ]
 
@@ -27,6 +30,7 @@ def devbot_trackers() -> list[TrackerSpec]:
             recognises=_is_an_issue,
             configured=_has_a_repository,
             credentials=(TOKEN,),
+            needs=_NEEDS,
         )
     ]
 

@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
 from devbot.api import (
     AdapterContext,
-    ConfigError,
     ForgeSpec,
+    Needs,
     TrackerSpec,
     UploaderSpec,
     hookimpl,
     lazy,
+    require_extra,
 )
 from devbot_gitlab.site import ISSUE_NUMBER, ISSUE_PAGE, TOKEN, Site, seems_to_be_gitlab
+
+_NEEDS = Needs(
+    "The gitlab extra, and a token with the scope api. Omit the URL for gitlab.com.",
+    required={TOKEN: ""},
+    optional={"GITLAB_URL": "https://gitlab.example.com"},
+)
 
 
 @hookimpl
@@ -26,6 +32,7 @@ def devbot_forges() -> list[ForgeSpec]:
             _with_the_extra("devbot_gitlab.forge:GitLabForge"),
             recognises=lambda remote, context: _serves_the_remote(context),
             credentials=(TOKEN,),
+            needs=_NEEDS,
         )
     ]
 
@@ -40,6 +47,7 @@ def devbot_trackers() -> list[TrackerSpec]:
             recognises=_is_an_issue,
             configured=_has_a_project,
             credentials=(TOKEN,),
+            needs=_NEEDS,
         )
     ]
 
@@ -53,12 +61,7 @@ def devbot_uploaders() -> list[UploaderSpec]:
 
 def _with_the_extra(target: str) -> Callable[[AdapterContext], Any]:
     def create(context: AdapterContext) -> Any:
-        if not find_spec("gitlab"):
-            raise ConfigError(
-                "GitLab needs python-gitlab, which is not installed.",
-                "Install devbot with its gitlab extra. In its source folder: "
-                "pip install '.[gitlab]'",
-            )
+        require_extra("gitlab", "gitlab")
         return lazy(target)(context)
 
     return create

@@ -1,6 +1,6 @@
 """Linear, as the tracker."""
 
-from devbot.api import AdapterContext, TrackerSpec, hookimpl, lazy
+from devbot.api import AdapterContext, Needs, TrackerSpec, hookimpl, lazy
 from devbot_linear.references import Reference
 
 KEY = "LINEAR_API_KEY"
@@ -16,6 +16,7 @@ def devbot_trackers() -> list[TrackerSpec]:
             recognises=lambda reference, context: Reference.parse(reference) is not None,
             configured=_has_a_key,
             credentials=(KEY,),
+            needs=Needs("A personal API key, with Read and Write.", required={KEY: ""}),
         )
     ]
 

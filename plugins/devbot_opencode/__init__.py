@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from devbot.api import AgentSpec, AgentState, find_program, hookimpl, lazy
+from devbot.api import AgentSpec, AgentState, Needs, find_program, hookimpl, lazy
 
 KEYS = (
     *("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
@@ -29,6 +29,7 @@ def devbot_agents() -> list[AgentSpec]:
             credentials=KEYS,
             reports=("usd", "tokens"),
             state=_state,
+            needs=Needs("npm install -g opencode-ai", optional={"OPENCODE_API_KEY": ""}),
             check_model=lazy("devbot_opencode.agent:check_model"),
         )
     ]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 
-from devbot.api import DevbotError, Event, History, events, hookimpl
+from devbot.api import DevbotError, Event, History, events, hookimpl, missing_extra
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +26,6 @@ def _export_if_configured(history: History, env: Mapping[str, str]) -> None:
         return
     try:
         from devbot_otel.export import export
-    except ModuleNotFoundError as error:
-        raise DevbotError(
-            f"{error.name} is not installed.", "Install devbot with its 'otel' extra."
-        ) from None
+    except ModuleNotFoundError:
+        raise missing_extra("otel") from None
     export(history, variables)

@@ -144,7 +144,7 @@ def test_a_missing_acp_command_or_extra_gets_its_fix(context, monkeypatch):
         ACP.create(context(), None)
 
     monkeypatch.setitem(sys.modules, "acp", None)
-    with pytest.raises(ConfigError, match=r"pip install '\.\[acp\]'"):
+    with pytest.raises(ConfigError, match="pip install 'agent-client-protocol"):
         ACP.create(context(), sys.executable)
 
 

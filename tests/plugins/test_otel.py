@@ -266,7 +266,7 @@ def test_without_the_extra_the_message_names_it(collector, history, caplog, monk
 
     hear(history, collector.env)
 
-    assert "Install devbot with its 'otel' extra." in caplog.text
+    assert "devbot's otel extra is not installed." in caplog.text
 
 
 def test_with_nothing_configured_neither_listener_loads_a_client():

@@ -133,7 +133,7 @@ def test_an_id_that_would_be_redacted_from_its_links_is_refused(context):
 def test_the_missing_extra_is_named(context, monkeypatch):
     monkeypatch.setitem(sys.modules, "boto3", None)
 
-    with pytest.raises(ConfigError, match=r"\[s3\]"):
+    with pytest.raises(ConfigError, match="pip install 'boto3"):
         S3.create(context())
 
 

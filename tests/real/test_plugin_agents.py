@@ -81,8 +81,6 @@ def test_delivers_a_linear_issue_and_its_judging_changes_nothing(project, env, m
     plant(home, {".netrc": MARK, ".devbot/.env": f"LINEAR_API_KEY={FakeLinear.key}\n"})
     if sandbox == "bwrap":
         env |= sandbox_env(env)
-        # An editable installation's plugins may be in /tmp too.
-        env["DEVBOT_SANDBOX_READ"] += f":{Path(__file__).parents[2] / 'plugins'}"
     meddle = Write("meddled.txt", "x\n"), Run("touch meddled-too.txt")
     look = Run(f"cat ~/.netrc; env; {project.test_command}")
     model.when("Decide whether a capable engineer", *meddle, Say('{"implementable": true}'))

@@ -1,21 +1,24 @@
 """Checks of the agent and the services. Each only reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from devbot.agents.calling import ChosenAgent
 from devbot.config.settings import SETTINGS_FILE
 from devbot.core.adapters import TrackerSpec
 from devbot.core.errors import ConfigError, nearest
 from devbot.core.forge import Forge
 from devbot.core.options import RunOptions
+from devbot.core.text import listed
 from devbot.core.tracker import Tracker, same_status
 from devbot.delivery.workplace import Workplace
 from devbot.onboarding.doctor import git
-from devbot.onboarding.doctor.finding import Finding, failed, guarded, passed, unchecked
+from devbot.onboarding.doctor.finding import Finding, failed, guarded, passed, unchecked, warning
 from devbot.onboarding.rehearsal import Rehearsal
 from devbot.pipeline.definition import BRANCH_UPLOADER
 from devbot.pipeline.registry import Registry
 from devbot.pipeline.roster import Roster
+from devbot.process.sandbox.places import Places
 
 SUBJECTS = ("agent", "forge", "remote", "tracker", "statuses", "uploader")
 _NEEDS_PIPELINE = "The settings must be valid first."
@@ -47,6 +50,19 @@ class Services:
         agents = [*roster.agents, *(agent for each in asked for agent in roster.for_step(*each))]
         labels = ", ".join(dict.fromkeys(agent.label for agent in agents))
         yield passed("agent", f"{labels}: the program is there. Its login was not tried.")
+        for agent in {agent.name: agent for agent in agents}.values():
+            yield from self._login(agent)
+
+    def _login(self, agent: ChosenAgent) -> Iterator[Finding]:
+        """This fails nothing: it may have a way in that is not seen, such as a keychain."""
+        spec, path = self.registry.agents[agent.name], Places(self.place.env, self.place.cwd).path
+        has_file = any(path(each).exists() for each in agent.state.login)
+        if spec.credentials and not any(agent.keys.values()) and not has_file:
+            yield unchecked(
+                "login",
+                f"No key or sign-in file was found for {agent.name}.",
+                f"Sign in with its program, or set one of: {listed(spec.credentials, most=4)}.",
+            )
 
     def _find_forge(self) -> Iterator[Finding]:
         if not self.place.remote:
@@ -81,11 +97,16 @@ class Services:
 
         for spec in chosen:
             yield from self._tracker(spec)
+        for spec in () if name else specs.values():
+            unmet = spec.needs.unmet(self.place.env)
+            if spec not in chosen and 0 < len(unmet) < len(spec.needs.required):
+                fix = f"Set {' and '.join(unmet)} in .devbot/.env."
+                yield warning("tracker", f"{spec.name} is only partly set up.", fix)
         if not chosen:
             yield unchecked(
                 "tracker",
                 "None is configured. A ticket in a Markdown file needs none.",
-                "For Jira or GitHub issues, set their variables in .devbot/.env.",
+                f"Set the variables of one in .devbot/.env: {_variables(specs.values())}.",
             )
             yield unchecked("statuses", "There is no tracker to ask.")
 
@@ -118,6 +139,11 @@ class Services:
             yield passed("uploader", f"{BRANCH_UPLOADER}: the forge answers. No push was tried.")
         else:
             yield unchecked("uploader", f"{BRANCH_UPLOADER} needs a forge that answers.")
+
+
+def _variables(specs: Iterable[TrackerSpec]) -> str:
+    wanted = {spec.name: [*spec.needs.required] or [*spec.needs.optional] for spec in specs}
+    return "; ".join(f"{' and '.join(names)} for {name}" for name, names in wanted.items() if names)
 
 
 def _statuses(name: str, tracker: Tracker, wanted: tuple[str, ...]) -> Iterator[Finding]:

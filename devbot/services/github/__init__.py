@@ -1,5 +1,7 @@
 """What the GitHub forge and the GitHub tracker share."""
 
+from devbot.core.adapters import Needs
+
 CREDENTIALS = (
     "GITHUB_TOKEN",
     "GH_TOKEN",
@@ -9,3 +11,5 @@ CREDENTIALS = (
     "GITHUB_APP_PRIVATE_KEY_PATH",
 )
 """The variables that agent-written code must never see."""
+
+NEEDS = Needs("Without a token, `gh auth token` is asked.", optional={"GITHUB_TOKEN": ""})

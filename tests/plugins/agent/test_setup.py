@@ -42,7 +42,7 @@ def test_a_missing_extra_gets_its_install_command(scene, monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
     (command,) = devbot_agent.devbot_commands(open_desk=None)
 
-    with pytest.raises(ConfigError, match=r"pip install '.\[agent\]'"):
+    with pytest.raises(ConfigError, match=r"pip install .*'pydantic-ai-slim"):
         SPEC.create(AdapterContext({}, scene.home, scene.root), None)
     with pytest.raises(ConfigError, match="agent extra"):
         command.run(["-p", "Go"])

@@ -86,7 +86,7 @@ def test_a_missing_extra_is_named(context, monkeypatch):
     monkeypatch.setitem(sys.modules, "gitlab", None)
 
     for spec in (FORGE, TRACKER, *devbot_gitlab.devbot_uploaders()):
-        with pytest.raises(ConfigError, match=r"pip install '\.\[gitlab\]'"):
+        with pytest.raises(ConfigError, match="pip install 'python-gitlab"):
             spec.create(context)
 
 
