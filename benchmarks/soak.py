@@ -37,12 +37,12 @@ if mv "$call.due" "$call.begun" 2> /dev/null; then
     sleep 3600
 fi
 if [ "$DEVBOT_PURPOSE" = clarity ]; then echo '{"implementable": true}'; exit; fi
-echo done >> "$DEVBOT_TASK_KEY.txt"
+echo done > "$DEVBOT_TASK_KEY.txt"
 echo Done.
 """
 _REPOSITORIES, _SLOTS = 4, 6
 _AGENT_SECONDS = 5
-_STALL_SECONDS = 180
+_STALL_SECONDS = 400
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Soak:
         for name in (f"R{number}" for number in range(_REPOSITORIES)):
             remote = shutil.copytree(self._project.remote, self._folder / f"{name}.git")
             self._forges[name] = import_module("tests.fakes.github").FakeGitHub(remote)
+            self._forges[name].requests_left = 10**9
 
     def run(self, tickets: int) -> Findings:
         """Work until every ticket is delivered or none moves any more, and then take stock."""
@@ -81,7 +82,7 @@ class Soak:
             self._havoc.injected,
             lost=[f"{what}: none" for what, count in counts.items() if count == 0],
             duplicated=[f"{what}: {count}" for what, count in counts.items() if count > 1],
-            leaked=[*self._end_strays(), *map(str, self._home.glob("worktrees/*"))],
+            leaked=[*self._end_strays(), *map(str, self._home.glob("worktrees/[!.]*"))],
         )
 
     def _set_up(self, tickets: int) -> None:

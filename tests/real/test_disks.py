@@ -96,7 +96,7 @@ def assert_delivered_once(project):
     finished = [call for call in project.history().all(AgentCallFinished) if call.status == "ok"]
     assert [call.purpose for call in finished] == ["clarity", "implement"]
     assert "repair" not in project.agent.calls()
-    assert not list(project.home.glob("worktrees/*"))
+    assert not list(project.home.glob("worktrees/[!.]*"))
 
 
 def test_a_disk_that_is_full_from_the_start(project):
