@@ -184,7 +184,11 @@ def _usage(result: Mapping[str, Any] | None) -> Usage:
     # The result's `usage` leaves out subagents and smaller models. `modelUsage` has them all.
     match result:
         case {"modelUsage": dict(models), "total_cost_usd": int(cost) | float(cost)}:
-            spent = models.values()
+            spent = [
+                {kind: count for kind, count in model.items() if isinstance(count, int)}
+                for model in models.values()
+                if isinstance(model, dict)
+            ]
             return Usage(
                 input_tokens=sum(model.get(kind, 0) for model in spent for kind in _INPUT_TOKENS),
                 output_tokens=sum(model.get("outputTokens", 0) for model in spent),

@@ -129,7 +129,8 @@ class _Call:
             case {"type": "command_execution", "command": str(command)}:
                 return f"Running {_without_shell(command)}"
             case {"type": "file_change", "changes": [{"path": str()}, *_] as changes}:
-                paths = (shown_path(change["path"], self.request.working_dir) for change in changes)
+                named = (str(each.get("path")) for each in changes if isinstance(each, dict))
+                paths = (shown_path(path, self.request.working_dir) for path in named)
                 return f"Editing {listed(paths, most=3)}"
             case {"type": "mcp_tool_call", "tool": str(name)}:
                 return f"Using {name}"

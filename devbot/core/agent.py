@@ -6,6 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol, Self
 
+from pydantic import field_validator
+
 from devbot.core.value import Value
 
 Purpose = Literal[
@@ -30,6 +32,12 @@ class Usage(Value):
     """Cached ones included."""
     output_tokens: int | None = None
     cost_usd: float | None = None
+
+    @field_validator("input_tokens", "output_tokens", "cost_usd", mode="before")
+    @classmethod
+    def _countable(cls, figure: object) -> object:
+        """Take nonsense as not reported: a NaN or a negative figure would lift a budget's cap."""
+        return None if isinstance(figure, int | float) and not 0 <= figure < 2**63 else figure
 
     @classmethod
     def total(cls, usages: Sequence[Self]) -> Self:

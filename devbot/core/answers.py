@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
+_MOST_STARTS = 2000
+"""Each false start costs a pass over the answer, so only the last are tried."""
 
 
 def json_objects(answer: str) -> list[dict[str, Any]]:
@@ -32,10 +35,11 @@ def questions_in(found: dict[str, Any]) -> list[str]:
 
 def _scan(answer: str) -> Iterator[tuple[dict[str, Any], int]]:
     position = 0
-    while start := _OBJECT_START.search(answer, position):
+    for start in deque(_OBJECT_START.finditer(answer), _MOST_STARTS):
+        if start.start() < position:
+            continue
         try:
             found, position = _DECODER.raw_decode(answer, start.start())
         except (ValueError, RecursionError):
-            position = start.end()
-        else:
-            yield found, position
+            continue
+        yield found, position

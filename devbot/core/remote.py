@@ -35,6 +35,9 @@ class Remote(Value):
             raise ValueError("its host or port cannot be read") from None
         if parts.scheme == "file":
             return cls(url=url, scheme="file", host=None, path=unquote(parts.path))
+        # Such a character ends the host early, and the rest of the password would be shown.
+        if ":" in parts.netloc and re.search("[^/]@", parts.path + parts.query + parts.fragment):
+            raise ValueError("a '/', '?' or '#' in its password must be percent-encoded")
         if parts.password or parts.scheme != "ssh":
             url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         return cls(url=url, scheme=parts.scheme, host=parts.hostname, port=port, path=parts.path)
