@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from devbot.config.files import read_text
 from devbot.core.errors import ConfigError, DiskError
 
 ENV_FILE = Path(".devbot/.env")
+
+_CURLY_QUOTED = re.compile("[\u2018\u201c\u201e].*[\u2019\u201c\u201d]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Home:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.chmod(0o700)
             (self.path / "locks").mkdir(exist_ok=True)
+            if not os.access(self.path / "locks", os.W_OK):
+                raise DiskError.read_only(self.path)
             # Tools load the first .env above their folder, which must not be devbot's own.
             (self.path / "worktrees").mkdir(exist_ok=True)
             (self.path / "worktrees/.env").touch()
@@ -47,8 +52,6 @@ class Home:
                 f"Cannot use {self.path}: {error.strerror}.",
                 "Set DEVBOT_HOME to a folder of your own.",
             ) from None
-        if not os.access(self.path / "locks", os.W_OK):
-            raise DiskError.read_only(self.path)
 
     @property
     def database(self) -> Path | str:
@@ -113,11 +116,14 @@ def layered(
 def read_env_file(path: Path) -> dict[str, str]:
     """Read `NAME=value` lines. Values are literal: `$` means nothing."""
     values = {}
-    for binding in parse_stream(io.StringIO(read_text(path))):
-        if binding.error or (binding.key and binding.value is None):
-            # The line itself is not shown, since it may hold a credential.
-            text = binding.original.string
-            line = binding.original.line + text[: -len(text.lstrip())].count("\n")
+    # Files that were joined have a BOM each.
+    for binding in parse_stream(io.StringIO(read_text(path).replace("\n\ufeff", "\n"))):
+        # The line itself is never shown, since it may hold a credential.
+        text = binding.original.string
+        line = binding.original.line + text[: -len(text.lstrip())].count("\n")
+        if _CURLY_QUOTED.fullmatch(text.partition("=")[2].strip()) and binding.key:
+            raise ConfigError(f"{path}:{line}: the value is in curly quotes.", "Use straight ones.")
+        if binding.error or (binding.key and (binding.value is None or "$" in binding.key)):
             raise ConfigError(
                 f"{path}:{line}: this line is not NAME=value.",
                 "Correct it, and close any quote that it opens.",

@@ -31,6 +31,7 @@ class Configured(BaseModel):
         alias_generator=to_camel,
         validate_by_name=True,
         extra="forbid",
+        allow_inf_nan=False,
         defer_build=True,
     )
 
@@ -41,7 +42,7 @@ class Configured(BaseModel):
             keys = [field.alias or name for name, field in cls.model_fields.items()]
             for key in given:
                 if key not in keys and key not in cls.model_fields:
-                    raise ValueError(f"unknown key '{key}'.\n{nearest(str(key), keys)}")
+                    raise ValueError(f"unknown key {key!r:.100}.\n{nearest(str(key)[:100], keys)}")
         return given
 
     @classmethod

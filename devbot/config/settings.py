@@ -102,7 +102,7 @@ class Budget(Configured):
     """Cost, as the agent reports it."""
     tokens: PositiveInt | None = None
     """Input and output tokens, as the agent reports them."""
-    minutes: PositiveFloat | None = 120
+    minutes: Annotated[float, Field(gt=0, le=1_000_000)] | None = 120
     """Minutes of work, not of waiting."""
     parallel_calls: int = Field(default=8, ge=1, le=limits.SUBTASKS, strict=True)
     """The most agent calls that one step makes at once."""

@@ -1,6 +1,7 @@
 """`workspace.toml`: a fleet's repositories, where its tickets come from, and its limits."""
 
 import os
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
@@ -10,12 +11,17 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PrivateAttr
 
-from devbot.config.files import check_depth, read_text, too_deep
+from devbot.config.files import check_content, lookalike_on, read_text, too_deep, too_long
 from devbot.config.model import Configured, Seconds, validated
 from devbot.core.errors import ConfigError, nearest
+from devbot.core.limits import CONFIG_DEPTH
 from devbot.core.remote import Remote
 
 DEFAULT_SOURCE = "default"
+
+# tomllib's time and memory grow with the square of a dotted key's length.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{CONFIG_DEPTH + 1}}}", re.MULTILINE)
 
 
 def _a_name(name: str) -> str:
@@ -235,16 +241,22 @@ class Workspace(Table):
     @classmethod
     def parse(cls, text: str, file: Path) -> Self:
         """Check a file's text, and give each source and schedule its defaults."""
+        if _DEEP_KEY.search(text):
+            raise too_deep(file)
         try:
             given = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
+            line = re.search(r"at line (\d+)", str(error))
             raise ConfigError(
                 f"{file}: not valid TOML: {error}.",
-                "Correct it. TOML takes straight quotes round all text.",
+                (line and lookalike_on(text, int(line[1])))
+                or "Correct it. TOML takes straight quotes round all text.",
             ) from None
+        except ValueError:
+            raise too_long(file) from None
         except RecursionError:
             raise too_deep(file) from None
-        check_depth(given, file)
+        check_content(given, file)
 
         for name in ("repos", "sources", "schedules"):
             if isinstance(given.get(name), dict):

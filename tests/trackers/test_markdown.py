@@ -180,7 +180,7 @@ def test_labels_are_a_list_or_separated_by_commas(fetch, labels):
         ("---\nkey: A\nstatus: a: b\n---\n# T", r"not YAML: .* \(line 3\)"),
         ("---\nstatus:todo\n---\n# T", "has no fields"),
         ("---\nkey: \x07\n---\n# T", "control character"),
-        pytest.param(f"---\na: {'[' * 200_000}\n---\n# T", "nested too deeply", id="deep"),
+        pytest.param(f"---\na: {'[' * 20_000}\n---\n# T", "nested too deeply", id="deep"),
         ("---\nkey: [A]\n---\n# T", "a list or a mapping in `key`"),
         ("---\nstatus: a\nstatus: b\n---\n# T", "`status` twice"),
         pytest.param(b"a" * (limits.TICKET_BYTES + 1), "limit of 4 MiB", id="too large"),

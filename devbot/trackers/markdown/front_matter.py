@@ -94,6 +94,8 @@ class FrontMatter:
         return start, start + len(old), value if old else f" {value}"
 
     def _parse(self, start: int, end: int) -> dict[str, yaml.Node]:
+        if end - start > limits.FRONT_MATTER_CHARACTERS:
+            raise self._invalid("is over the limit of 64 KiB", "Move its data into the text.")
         # The C loader is many times faster, but deep enough nesting overflows its stack.
         loader = yaml.CSafeLoader if end - start < 2 * limits.KIB else yaml.SafeLoader
         try:
@@ -102,7 +104,7 @@ class FrontMatter:
             offset = start + (error.problem_mark.index if error.problem_mark else 0)
             line = len(_NEWLINE.findall(self._text, 0, offset)) + 1
             raise self._invalid(f"is not YAML: {error.problem} (line {line})") from None
-        except (yaml.YAMLError, RecursionError):
+        except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
             raise self._invalid("has a control character, or is nested too deeply") from None
 
         if root is not None and not isinstance(root, yaml.MappingNode):
@@ -137,7 +139,7 @@ class FrontMatter:
 
 
 def _as_yaml(status: str) -> str:
-    is_plain = re.fullmatch(r"\w[\w -]*", status) and yaml.safe_load(status) == status
+    is_plain = re.fullmatch(r"[^\W\d][\w -]*", status) and yaml.safe_load(status) == status
     return status if is_plain else json.dumps(status, ensure_ascii=False)
 
 

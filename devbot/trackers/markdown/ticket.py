@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from devbot.core import limits
 from devbot.core.errors import ConfigError
 from devbot.core.text import one_line, plain
 from devbot.core.tracker import Attachment, Task
@@ -18,6 +19,9 @@ from devbot.trackers.markdown.front_matter import FrontMatter
 from devbot.trackers.markdown.headings import with_plain_headings
 
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp", ".avif"}
+_PARSED_CHARACTERS = 64 * limits.KIB
+_PLAIN_IMAGE = re.compile(r"!\[[^\[\]\n]{0,300}+\]\([^()\n]{1,300}+\)")
+_MOST_LATE_IMAGES = 200
 
 
 def read_ticket(path: Path) -> Task:
@@ -29,7 +33,12 @@ def read_ticket(path: Path) -> Task:
 
     # Inline parsing is most of the cost, and only images need it.
     parser = MarkdownIt().disable([] if "![" in front.body else ["inline"])
-    tokens = parser.parse(with_plain_headings(front.body))
+    # Parsing a long log would take gigabytes. Past its start, a ticket is only searched for images.
+    tokens = parser.parse(with_plain_headings(front.body[:_PARSED_CHARACTERS]))
+    late = (
+        found for found in _PLAIN_IMAGE.finditer(front.body) if found.end() > _PARSED_CHARACTERS
+    )
+    tokens += parser.parse("\n\n".join(found[0] for found in islice(late, _MOST_LATE_IMAGES)))
 
     title = ""
     for opening, text in pairwise(tokens):
@@ -42,7 +51,7 @@ def read_ticket(path: Path) -> Task:
         key=front.key,
         title=title or one_line(path.stem),
         reference=str(path),
-        description=plain("\n".join(lines)).strip("\n").rstrip(),
+        description=re.sub(r"\A\s*\n", "", plain("\n".join(lines))).rstrip(),
         status=front.status,
         closed=front.closed,
         created=front.created,
