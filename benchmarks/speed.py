@@ -33,7 +33,7 @@ eval "$MEANWHILE"
 echo done >> "$DEVBOT_TASK_KEY.txt"
 echo Done.
 """
-_GIBIBYTE = f"yes {'x' * 127} | head -c {1024**3}"
+_GIBIBYTE = f"yes {'x' * 1023} | head -c {1024**3}"
 
 
 class Bench:
