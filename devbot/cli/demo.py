@@ -59,7 +59,7 @@ def _run_fleet(folder: Path, host: str, port: int) -> None:
             ": no model is called. The rest is real.",
         )
         terminal.note("\nThe dashboard is at ", (link, "bold"))
-        terminal.note("Answer BILL-102, approve SHOP-42 and retry SHOP-44. Stop with Ctrl-C.")
+        terminal.note("Answer BILL-12, approve SHOP-42 and retry SHOP-44. Stop with Ctrl-C.")
         while not is_stopped.wait(1):
             if worker.poll() is not None:
                 raise DevbotError("The worker has stopped.", f"See why in {folder}/worker.log")

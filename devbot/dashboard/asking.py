@@ -81,4 +81,4 @@ def steering_for(request: Request, action: str, *, has_token: bool = False) -> S
             f"It is in the link that the dashboard printed as it started, or in {TOKEN_VARIABLE}.",
         )
     who = "a holder of the token" if access.is_private else getpass.getuser()
-    return Steering(request.app.state.site, f"{who}, in the dashboard")
+    return Steering(request.app.state.site, f"{who} (in the dashboard)")

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +22,7 @@ _SUBJECTS = ("command", "file_path", "path", "pattern", "url", "query", "descrip
 class Line:
     """One thing that an agent said or did."""
 
-    kind: Literal["printed", "said", "did", "result", "error"]
+    kind: Literal["printed", "said", "saying", "did", "result", "error"]
     text: str
     label: str = ""
 
@@ -37,7 +38,7 @@ class Transcript:
 
     @property
     def lines(self) -> list[Line]:
-        """Read the events of Claude Code and Codex. Any other line stays as it was printed."""
+        """Read the events of Claude Code, Codex and our own agent. Other lines stay as printed."""
         lines: list[Line] = []
         printed: list[str] = []
         for raw in [*self.text.split("\n"), None]:
@@ -49,7 +50,7 @@ class Transcript:
                 lines.append(Line("printed", text))
             lines += known or []
             printed = []
-        return lines
+        return [*_joined(lines)]
 
 
 def transcript_of(
@@ -70,14 +71,31 @@ def transcript_of(
     return Transcript(whole_lines.decode(errors="replace"), is_cut)
 
 
+def _joined(lines: list[Line]) -> Iterator[Line]:
+    """Put together the pieces of what was streamed."""
+    for is_piece, group in groupby(lines, lambda line: line.kind == "saying"):
+        alike = list(group)
+        yield from [Line("said", "".join(each.text for each in alike))] if is_piece else alike
+
+
 def _read(event: dict[str, Any]) -> list[Line] | None:
     match event:
         case {"type": "assistant" | "user", "message": {"content": [*blocks]}}:
             return [line for block in blocks for line in _block(block)]
         case {"type": "item.started" | "item.completed" as stage, "item": item}:
             return list(_item(item, is_done=stage == "item.completed"))
+        case {"type": "text", "text": str(piece)}:
+            return [Line("saying", plain(piece))]
+        case {"type": "tool", "tool": str(name), "activity": str(activity)}:
+            return [Line("did", _short(activity), one_line(name))]
+        case {"type": "tool_result", "text": str(text)}:
+            return [Line("result", _short(text))]
+        case {"type": "notice" | "note", "text": str(text)}:
+            return [Line("printed", _short(text))]
         case (
-            {"type": "result", "is_error": True, "result": str(words)}
+            {"type": "warning", "text": str(words)}
+            | {"type": "result", "status": "failed" | "limited", "text": str(words)}
+            | {"type": "result", "is_error": True, "result": str(words)}
             | {"type": "error", "message": str(words)}
             | {"type": "turn.failed", "error": {"message": str(words)}}
         ):
@@ -86,7 +104,7 @@ def _read(event: dict[str, Any]) -> list[Line] | None:
             return [Line("error", f"Retrying a request ({one_line(kind)})")]
         case {"type": "system" | "result" | "rate_limit_event" | "item.updated"}:
             return []
-        case {"type": "thread.started" | "turn.started" | "turn.completed"}:
+        case {"type": "thread.started" | "turn.started" | "turn.completed" | "usage" | "deed"}:
             return []
     return None
 

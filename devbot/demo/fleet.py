@@ -48,7 +48,7 @@ class SampleFleet:
 
         (self.stage.folder / "tickets").mkdir()
         for place, sample in enumerate(SAMPLES):
-            created = datetime.now(UTC) - timedelta(minutes=len(SAMPLES) - place)
+            created = datetime.now(UTC) - timedelta(seconds=len(SAMPLES) - place)
             front = (
                 f"status: To Do\nproject: {sample.key.partition('-')[0]}\ncreated: {created:%FT%T}"
             )

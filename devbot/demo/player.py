@@ -10,15 +10,7 @@ from devbot.demo.backlog import Sample, sample_for
 
 LARGE, SMALL = "large", "small"
 
-_WORKFLOW = """\
-on: push
-jobs:
-  test:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v4
-      - run: python -m unittest
-"""
+_CI = Path(".gitlab-ci.yml")
 _TEST = """\
 import unittest
 
@@ -44,8 +36,8 @@ def answer(sample: Sample, purpose: str) -> str:
         case "implement":
             return _implement(sample, turn)
         case "repair" if sample.plot == "protected":
-            Path(".github/workflows/test.yml").unlink(missing_ok=True)
-            return "The workflow is gone again."
+            _CI.unlink(missing_ok=True)
+            return "The CI job is gone again."
         case "repair":
             _tell("Reading what failed")
             # It finds the cause only once a person has asked for a retry.
@@ -74,8 +66,7 @@ def _implement(sample: Sample, turn: int) -> str:
     test = _TEST.format(name=sample.name, arguments=arguments, expected=expected)
     Path(f"test_{sample.name}.py").write_text(test)
     if sample.plot == "protected":
-        Path(".github/workflows").mkdir(parents=True, exist_ok=True)
-        Path(".github/workflows/test.yml").write_text(_WORKFLOW)
+        _CI.write_text("test:\n  image: python\n  script: python -m unittest\n")
     return (
         f"`{sample.call}` is new. {sample.wish}\n\n"
         f"Its test expects `{expected}` for `{arguments}`. "

@@ -19,6 +19,7 @@ DAY, WEEK = 1, 7
 
 _EVER, _FOUR_WEEKS = 0, 28
 _KEY = (tallies.c.span, tallies.c.start, tallies.c.repo, tallies.c.agent)
+_REMOVE = tallies.delete().where(*(column == sa.bindparam(column.name) for column in _KEY))
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def retally(connection: sa.Connection, tasks: Mapping[str, Mapping[Cell, Counts]
             change[cell].update(counts)
     connection.execute(tallied.delete().where(are_these))
     connection.execute(tallied.insert(), rows)
-    _add(connection, {cell: counts for cell, counts in change.items() if any(counts.values())})
+    if changed := {cell: counts for cell, counts in change.items() if any(counts.values())}:
+        _add(connection, changed)
 
 
 def _add(connection: sa.Connection, change: Mapping[Cell, Counts]) -> None:
@@ -91,16 +93,16 @@ def _add(connection: sa.Connection, change: Mapping[Cell, Counts]) -> None:
         for span, repo, agent in product(spans, map(str, repos), map(str, agents)):
             rolled[span, start_of(span, day), repo, agent].update(counts)
 
-    is_this = [column == sa.bindparam(f"its_{column.name}") for column in _KEY]
-    read = sa.select(tallies.c.counts).where(*is_this)
-    write = tallies.update().where(*is_this)
+    # A few rows too many are read, which is quicker than asking for each by its key.
+    near = [column.in_({key[place] for key in rolled}) for place, column in enumerate(_KEY)]
+    stored = {row[:4]: row.counts for row in connection.execute(tallies.select().where(*near))}
+    rows = []
     for key, counts in rolled.items():
-        named = {column.name: value for column, value in zip(_KEY, key, strict=True)}
-        this = {f"its_{name}": value for name, value in named.items()}
-        before = connection.scalar(read, this)
-        counts.update(json.loads(before or "{}"))
-        after = {"counts": json.dumps(+counts)}
-        connection.execute(*(write, this | after) if before else (tallies.insert(), named | after))
+        counts.update(json.loads(stored.get(key, "{}")))
+        rows.append(dict(zip(tallies.c.keys(), (*key, json.dumps(+counts)), strict=True)))
+    if old := [row for key, row in zip(rolled, rows, strict=True) if key in stored]:
+        connection.execute(_REMOVE, old)
+    connection.execute(tallies.insert(), rows)
 
 
 def _stretches(first: int | None) -> Iterator[sa.ColumnElement[bool]]:

@@ -82,6 +82,7 @@ class TrackerConformance:
         assert listing.model_dump(include=shared) == task.model_dump(include=shared)
         assert not listing.closed
         assert listing.created is None or listing.created.tzinfo
+        assert task.created in (None, listing.created)
 
     def test_look_up_leaves_out_what_is_gone(self, tracker: Tracker, ticket: SampleTicket) -> None:
         """The rest is listed as a search lists it, with the same version."""

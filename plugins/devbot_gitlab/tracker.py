@@ -63,6 +63,7 @@ class GitLabTracker:
             reference=self._site.url_of(address),
             description=issue.description,
             url=issue.web_url,
+            created=issue.created_at,
             status=_CLOSED if issue.closed else self._status(issue.labels),
             project=address.project,
             type=issue.issue_type,

@@ -123,7 +123,7 @@ def test_a_live_transcript_is_this_hosts_file_and_another_hosts_is_said_to_lag(p
         )
 
 
-def test_the_events_of_claude_code_and_codex_are_read_and_other_lines_kept():
+def test_the_events_of_known_agents_are_read_and_other_lines_kept():
     tool = {"type": "tool_use", "name": "Bash", "input": {"command": "make"}}
     command = {"type": "command_execution", "command": "ls", "aggregated_output": "a.py"}
     printed = [
@@ -132,6 +132,7 @@ def test_the_events_of_claude_code_and_codex_are_read_and_other_lines_kept():
         {"type": "user", "message": {"content": [{"type": "tool_result", "content": "ok"}]}},
         {"type": "item.started", "item": command},
         {"type": "item.completed", "item": command},
+        *({"type": "text", "text": piece} for piece in ("All ", "done")),
         {"approved": True},
     ]
 
@@ -139,6 +140,7 @@ def test_the_events_of_claude_code_and_codex_are_read_and_other_lines_kept():
 
     assert [(line.kind, line.text) for line in lines] == [
         *[("said", "Hi"), ("did", "make"), ("result", "ok"), ("did", "ls"), ("result", "a.py")],
+        ("said", "All done"),
         ("printed", '{"approved": true}\n{oops'),
     ]
 

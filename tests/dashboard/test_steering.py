@@ -39,6 +39,8 @@ def until_state(page, run_id, state):
 def test_a_run_shows_whole_from_the_store_alone(project, page):
     project.agent.on("implement", "Wrote it.", write={"日本 語.txt": "one\n", "logo": b"\0\1"})
     project.pipeline("verify")
+    ticket = project.folder / "tickets/TASK-1.md"
+    ticket.write_text(ticket.read_text().replace("status:", "created: 2020-01-02\nstatus:"))
     run_id = project.deliver().outcome.run_id
     for folder in (project.checkout, project.remote, project.home / "runs"):
         shutil.rmtree(folder)
@@ -49,6 +51,7 @@ def test_a_run_shows_whole_from_the_store_alone(project, page):
     assert "Wrote it." in page.words(f"/runs/{run_id}/transcript?call=2")
     assert "Made from The prompt of verify" in page.words(f"/runs/{run_id}/artifacts")
     assert "Evidence verify passed" in page.words(f"/runs/{run_id}")
+    assert page.json(f"/api/runs/{run_id}")["run"]["ticket_created"] == "2020-01-02T00:00:00Z"
     assert page.act(run_id, "retry").status_code == 409
 
 
@@ -123,7 +126,7 @@ def test_a_direct_run_goes_on_in_a_process_of_its_own_for_only_what_was_shown(pr
     until_state(page, run_id, "delivered")
     decisions = project.history().all(events.Decided)
     assert [(it.subject, it.approved) for it in decisions] == [("first", False), ("second", True)]
-    assert decisions[0].by.endswith("in the dashboard")
+    assert decisions[0].by.endswith("(in the dashboard)")
 
 
 @pytest.mark.slow
