@@ -15,7 +15,11 @@ from devbot.dashboard.site import Site
 from devbot.dashboard.timeline import Call
 
 _DETAIL_CHARACTERS = 4000
-_SUBJECTS = ("command", "file_path", "path", "pattern", "url", "query", "description")
+_SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
+_BOOKKEEPING = (
+    *("system", "init", "message", "result", "usage", "deed", "rate_limit_event", "item.updated"),
+    *("thread.started", "turn.started", "turn.completed", "step_start", "step_finish"),
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Transcript:
 
     @property
     def lines(self) -> list[Line]:
-        """Read the events of Claude Code, Codex and our own agent. Other lines stay as printed."""
+        """Read the events of the agents that devbot ships. Any other line stays as printed."""
         lines: list[Line] = []
         printed: list[str] = []
         for raw in [*self.text.split("\n"), None]:
@@ -79,34 +83,48 @@ def _joined(lines: list[Line]) -> Iterator[Line]:
 
 
 def _read(event: dict[str, Any]) -> list[Line] | None:
+    """Return an event's lines, or None if no agent that devbot ships prints such a thing."""
     match event:
         case {"type": "assistant" | "user", "message": {"content": [*blocks]}}:
             return [line for block in blocks for line in _block(block)]
         case {"type": "item.started" | "item.completed" as stage, "item": item}:
             return list(_item(item, is_done=stage == "item.completed"))
-        case {"type": "text", "text": str(piece)}:
-            return [Line("saying", plain(piece))]
-        case {"type": "tool", "tool": str(name), "activity": str(activity)}:
-            return [Line("did", _short(activity), one_line(name))]
-        case {"type": "tool_result", "text": str(text)}:
+        case {"type": "text", "part": {"text": str(text)}}:
+            return [Line("said", plain(text))]
+        case {"type": "text", "text": str(text)} | {"role": "assistant", "content": str(text)}:
+            return [Line("saying", plain(text))]
+        case {"type": "tool_use", "part": {"tool": str(name), "state": {"input": dict(given)}}} | {
+            "type": "tool_use",
+            "tool_name": str(name),
+            "parameters": dict(given),
+        }:
+            return [_did(name, given)]
+        case {"activity": str(activity)}:
+            return [Line("did", _short(activity))]
+        case {"type": "tool_result", "text": str(text)} | {"tool_id": _, "output": str(text)}:
             return [Line("result", _short(text))]
         case {"type": "notice" | "note", "text": str(text)}:
             return [Line("printed", _short(text))]
+        case {"reply": {"status": "ok", "text": str(text)}}:
+            return [Line("said", plain(text))]
         case (
             {"type": "warning", "text": str(words)}
             | {"type": "result", "status": "failed" | "limited", "text": str(words)}
             | {"type": "result", "is_error": True, "result": str(words)}
             | {"type": "error", "message": str(words)}
-            | {"type": "turn.failed", "error": {"message": str(words)}}
+            | {"type": "turn.failed" | "result", "error": {"message": str(words)}}
         ):
             return [Line("error", _short(words))]
         case {"type": "system", "subtype": "api_retry", "error": str(kind)}:
             return [Line("error", f"Retrying a request ({one_line(kind)})")]
-        case {"type": "system" | "result" | "rate_limit_event" | "item.updated"}:
-            return []
-        case {"type": "thread.started" | "turn.started" | "turn.completed" | "usage" | "deed"}:
+        case {"type": str(kind)} if kind in _BOOKKEEPING:
             return []
     return None
+
+
+def _did(tool: str, given: dict[str, Any]) -> Line:
+    subject = next((given[key] for key in _SUBJECTS if key in given), None)
+    return Line("did", _short(str(subject or json.dumps(given))), one_line(tool))
 
 
 def _block(block: object) -> Iterator[Line]:
@@ -114,8 +132,7 @@ def _block(block: object) -> Iterator[Line]:
         case {"type": "text", "text": str(text)}:
             yield Line("said", plain(text))
         case {"type": "tool_use", "name": str(name), "input": dict(given)}:
-            subject = next((given[key] for key in _SUBJECTS if key in given), None)
-            yield Line("did", _short(str(subject or json.dumps(given))), one_line(name))
+            yield _did(name, given)
         case {"type": "tool_result", "content": str(text)}:
             yield Line("result", _short(text))
         case {"type": "tool_result", "content": [*parts]}:

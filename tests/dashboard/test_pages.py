@@ -132,6 +132,8 @@ def test_the_events_of_known_agents_are_read_and_other_lines_kept():
         {"type": "user", "message": {"content": [{"type": "tool_result", "content": "ok"}]}},
         {"type": "item.started", "item": command},
         {"type": "item.completed", "item": command},
+        {"type": "tool_use", "part": {"tool": "edit", "state": {"input": {"filePath": "b.py"}}}},
+        {"type": "tool_use", "tool_name": "read_file", "parameters": {"file_path": "c.py"}},
         *({"type": "text", "text": piece} for piece in ("All ", "done")),
         {"approved": True},
     ]
@@ -140,7 +142,7 @@ def test_the_events_of_known_agents_are_read_and_other_lines_kept():
 
     assert [(line.kind, line.text) for line in lines] == [
         *[("said", "Hi"), ("did", "make"), ("result", "ok"), ("did", "ls"), ("result", "a.py")],
-        ("said", "All done"),
+        *[("did", "b.py"), ("did", "c.py"), ("said", "All done")],
         ("printed", '{"approved": true}\n{oops'),
     ]
 
