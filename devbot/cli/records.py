@@ -152,20 +152,27 @@ class Records:
         return 1 if faults else 0
 
     def order_for(
-        self, name: str, answer: str | None = None, approved: bool | None = None
+        self,
+        name: str,
+        answer: str | None = None,
+        approved: bool | None = None,
+        *,
+        resume: bool = False,
     ) -> tuple[Order, Workplace]:
-        """Return what retries a run or replies to it, in its own repository and with its flags."""
+        """Return what retries, resumes or answers a run, in its repository and with its flags."""
         if approved is None and answer is not None and not answer.strip():
             raise ConfigError("The answer is empty.", "Give it as the last argument.")
         history = self._history(name)
         started, options = history.started, history.options.model_copy(update={"force": False})
-        if history.finished and history.finished.status == "planned":
+        is_planned = history.finished and history.finished.status == "planned"
+        # A retry makes another plan. The dashboard asks for one, and then resumes.
+        if is_planned and resume and not history.is_retry_asked:
             options = options.model_copy(update={"plan_only": False})
         place = self._place_of(history).with_tracker(started.tracker)
         url = history.follow_up.url if history.follow_up else None
         order = Order(started.reference, options, pull_request=url)
         if answer is None:
-            return replace(order, retry=started.run_id), place
+            return replace(order, retry=None if resume else started.run_id), place
         reply = Reply(
             started.run_id, answer, approved, "" if approved is None else getpass.getuser()
         )

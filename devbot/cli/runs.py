@@ -90,14 +90,12 @@ def resume(
     env_file: flags.EnvFile = None,
 ) -> None:
     """Go on with a run, as running its task again with the same flags would."""
-    from dataclasses import replace
-
     from devbot.cli.delivering import Delivering
     from devbot.cli.records import Records
 
-    order, place = Records(env_file).order_for(run)
+    order, place = Records(env_file).order_for(run, resume=True)
     delivering = Delivering(as_json=json, verbose=verbose, quiet=quiet)
-    raise typer.Exit(delivering.order(replace(order, retry=None), place))
+    raise typer.Exit(delivering.order(order, place))
 
 
 @app.command()

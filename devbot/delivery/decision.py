@@ -35,12 +35,12 @@ def decide(
     if options.force and not (was_cut_short and latest.options.force):
         return Decision("start", "--force was given.")
 
+    goes_on = status in ("killed", "interrupted", "deferred", "failed", "waiting")
+    if options.plan_only and (goes_on or latest.is_retry_asked) and not latest.options.plan_only:
+        return Decision("start", "--plan-only was given, and the last run would write code.")
+
     if latest.is_retry_asked:
         return Decision("retry", "A retry was asked for.")
-
-    goes_on = status in ("killed", "interrupted", "deferred", "failed", "waiting")
-    if options.plan_only and goes_on and not latest.options.plan_only:
-        return Decision("start", "--plan-only was given, and the last run would write code.")
 
     match status:
         case "failed" if not latest.has_edited:
@@ -61,7 +61,7 @@ def decide(
             return Decision("start", "The ticket has changed.")
         case "planned" if not options.plan_only:
             return Decision("resume", "There is a plan to carry out.")
-        case "delivered" if _asks_for_more(latest, options):
+        case "delivered" if _asks_for_more(latest, options) and not options.plan_only:
             return Decision("resume", "The work is done, and only needs publishing.")
     return Decision("leave", "The ticket has not changed since this run.")
 

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from secrets import token_hex
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
@@ -149,7 +150,7 @@ class Opening(Reopening):
             }
             done &= {MERGE_BASE, FOLLOW_UP} if has_work else {MERGE_BASE}
             agenda = tuple(step for step in agenda if step not in done)
-        elif has_work and is_implemented:
+        elif has_work and is_implemented and not self.options.plan_only:
             agenda = toolkit.pipeline.after_implement
         journal = self._journal(run_id, toolkit)
         attempt = self._attempt(archive, toolkit, agenda, has_work)
@@ -274,4 +275,16 @@ def _state_of_work(run: History, workdir: Workdir) -> tuple[bool, bool]:
     calls = [call for call in run.all(events.AgentCallFinished) if call.purpose == "implement"]
     steps = run.all(events.StepFinished)
     implemented = any(s.result == "continue" and s.step == c.step for s in steps for c in calls)
-    return True, implemented or (left is not None and now != left) or len(began) > 1
+    if (plan := run.last(events.Planned)) and plan.subtasks:
+        return True, implemented  # Whatever a person has edited, the other subtasks are still due.
+    return True, implemented or (left is not None and now != left) or _has_persons_edits(run)
+
+
+def _has_persons_edits(run: History) -> bool:
+    """Say whether a process ever found other files than the last one had left in good order."""
+    marks = [e for e in run.events if isinstance(e, events.RunFinished | events.WorkAdopted)]
+    return any(
+        isinstance(ended, events.RunFinished) and ended.snapshot not in (None, found.snapshot)
+        for ended, found in pairwise(marks)
+        if isinstance(found, events.WorkAdopted)
+    )

@@ -45,7 +45,9 @@ class Artifacts:
         """Keep a file of the worktree or the output directory. A failure is a warning and None."""
         try:
             file = self._confined(Path(path))
-            return self._add(key, file, title or key, kind, media_type or _type_of(file), inputs)
+            media_type = media_type or _type_of(file)
+            with self._run.journal.lock:  # Or two lanes' artifacts would get the same number.
+                return self._add(key, file, title or key, kind, media_type, inputs)
         except DevbotError as error:
             problem = error.cause
         except ValidationError as error:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from hashlib import sha256
 from pathlib import Path
 
 from devbot.agents.calling import ChosenAgent
@@ -56,12 +57,18 @@ class AgentCalls:
         read_only: bool = False,
         agent: str | None = None,
         model: str | None = None,
+        about: str | None = None,
     ) -> str:
-        """Return the agent's answer. Raises `AgentError`, or `UsageLimitError`."""
+        """Return the agent's answer. Raises `AgentError`, or `UsageLimitError`.
+
+        Calls are replayed in order. Where a resumed step may ask in another order, `about` says
+        what the answer holds for.
+        """
         run = self._run
+        subject = sha256(about.encode(errors="replace")).hexdigest() if about else None
         if not read_only:
             run.workdir.sweep()
-        if done := self._replayed(purpose):
+        if done := self._replayed(purpose, subject):
             self._take_over(done.snapshot)
             return done.text
         if self._cut_short and self._cut_short.purpose == purpose:
@@ -75,7 +82,7 @@ class AgentCalls:
                 continue
             if limited:
                 run.record(AgentFellBack(limited=limited[0], successor=chosen.label))
-            reply = self._call(chosen, purpose, prompt, read_only)
+            reply = self._call(chosen, purpose, prompt, read_only, subject)
             if reply.status == "ok":
                 return reply.text
             if reply.status == "failed":
@@ -100,10 +107,11 @@ class AgentCalls:
             fate = "were discarded" if run.options.enable_git else "stay, since there is no git"
             run.warn(f"{who} edited files. Its edits {fate}.")
 
-    def _replayed(self, purpose: Purpose) -> AgentCallFinished | None:
+    def _replayed(self, purpose: Purpose, subject: str | None) -> AgentCallFinished | None:
+        wanted = (purpose, self._lane, subject)
         with self._run.journal.lock:
             for call in self._finished:
-                if (call.purpose, call.branch) == (purpose, self._lane) and self._can_take(call):
+                if (call.purpose, call.branch, call.subject) == wanted and self._can_take(call):
                     self._finished.remove(call)
                     return call
         return None
@@ -111,15 +119,21 @@ class AgentCalls:
     def _can_take(self, call: AgentCallFinished) -> bool:
         """A lane's worktree is gone, so its work is there only if it was stored."""
         run = self._run
-        is_apart = run.lane is not None and run.lane.is_apart
-        return not is_apart or any(e.snapshot == call.snapshot for e in run.history.all(WorkSaved))
+        if not run.lane or not run.lane.is_apart or call.snapshot == run.history.checkpoint:
+            return True
+        return any(saved.snapshot == call.snapshot for saved in run.history.all(WorkSaved))
 
     def _take_over(self, snapshot: Snapshot | None) -> None:
         if snapshot:
             self._run.workdir.restore(snapshot)
 
     def _call(
-        self, agent: ChosenAgent, purpose: Purpose, prompt: str, read_only: bool
+        self,
+        agent: ChosenAgent,
+        purpose: Purpose,
+        prompt: str,
+        read_only: bool,
+        subject: str | None,
     ) -> AgentReply:
         run = self._run
         check_spending(run)
@@ -162,7 +176,9 @@ class AgentCalls:
             transcript=run.output_dir / f"{name}.log",
             timeout=min(self._step.timeout or run.roster.timeout, seconds_left(run)),
             on_activity=run.on_activity,
-            on_deed=lambda deed: run.record(AgentActed(step=self._step.id, deed=deed)),
+            on_deed=lambda deed: run.record(
+                AgentActed(step=self._step.id, deed=deed, branch=self._lane)
+            ),
         )
 
         run.record(
@@ -170,6 +186,7 @@ class AgentCalls:
                 **call | {"model": reply.model or agent.model},
                 status=reply.status,
                 text=reply.text,
+                subject=subject,
                 usage=reply.usage,
                 snapshot=None if read_only else run.save_work(),
                 ignored=() if read_only else run.ignored_since(prompt_file),

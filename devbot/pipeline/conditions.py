@@ -18,11 +18,13 @@ def _one_or_many(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
 
-Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_one_or_many)]
+_Result = Literal["continue", "warn", "skipped", "fail"]
+_Names = Annotated[tuple[str, ...], Field(min_length=1)]
+_Results = Annotated[tuple[_Result, ...], Field(min_length=1)]
+_ONE_OR_MANY = BeforeValidator(_one_or_many, json_schema_input_type=str | _Names)
+Names = Annotated[_Names, _ONE_OR_MANY]
 Results = Annotated[
-    tuple[Literal["continue", "warn", "skipped", "fail"], ...],
-    Field(min_length=1),
-    BeforeValidator(_one_or_many),
+    _Results, BeforeValidator(_one_or_many, json_schema_input_type=_Result | _Results)
 ]
 
 
@@ -33,7 +35,7 @@ class Condition(Configured):
     """The ticket has one of these labels, in any letter case."""
     type: Names | None = None
     """The ticket is of one of these types."""
-    changed: Annotated[Patterns, Field(min_length=1), BeforeValidator(_one_or_many)] | None = None
+    changed: Annotated[Patterns, Field(min_length=1), _ONE_OR_MANY] | None = None
     """The work changes a file that matches. Patterns are as in .gitignore."""
     step: str | None = None
     """The id of an earlier step, for `result`."""
@@ -89,6 +91,10 @@ def _paths(changes: Sequence[Change]) -> Iterator[str]:
 
 
 def _results_of(step: str | None, run: History) -> Iterator[str]:
-    results = [each for each in run.attempt.all(StepFinished) if each.step == step]
+    # Over all attempts, since a retry keeps the work and goes on after `implement`.
+    results = [each for each in run.all(StepFinished) if each.step == step]
+    if not results and run.follow_up:
+        # A round has none of the steps up to `implement`, and in doubt a step runs.
+        yield from ("continue", "warn", "skipped")
     yield from (each.result for each in results[-1:])
     yield from ("fail" for each in results if each.has_failed)

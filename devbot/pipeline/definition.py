@@ -61,9 +61,10 @@ class Pipeline:
     def agenda(self, follow_up: FollowUp | None, *, plan_only: bool = False) -> tuple[str, ...]:
         """Return a run's steps. A round takes the place of `implement`, and of all before it."""
         if not follow_up:
-            has_plan = any(step.name == "plan" and not step.when for step in self.steps)
-            added = [ASKED_PLAN] if plan_only and not has_plan else []
-            return (self.ids[0], *added, *self.ids[1:])
+            plan = next((step for step in self.steps if step.name == "plan"), None)
+            added = [ASKED_PLAN] if plan_only and (not plan or plan.when) else []
+            place = self.ids.index(plan.id if plan else CLARITY) + 1
+            return (*self.ids[:place], *added, *self.ids[place:])
         merging = [MERGE_BASE] if follow_up.has_conflicts else []
         editing = [FOLLOW_UP] if follow_up.requests or follow_up.failures else []
         return (*merging, *editing, *self.after_implement)

@@ -151,7 +151,8 @@ class Run:
         )
         if not is_known and (pack := self.workdir.export(snapshot)):
             digest, diff = self.journal.store.put(pack), self._store_diff(snapshot.tree)
-            self.record(WorkSaved(snapshot=snapshot, pack=digest, diff=diff))
+            lane = self.lane.name if self.lane and self.lane.is_apart else None
+            self.record(WorkSaved(snapshot=snapshot, pack=digest, diff=diff, branch=lane))
         return snapshot
 
     def _store_diff(self, tree: str) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from devbot.api import AgentError, Context, Fail
 from devbot.core import limits
 from devbot.core.answers import closing_questions, json_objects
-from devbot.core.events import LaneFinished
+from devbot.core.events import LaneFinished, Planned, StepFinished
 from devbot.core.text import listed, one_line
 from devbot.pipeline.results import Conclusion
 from devbot.pipeline.step import AgentChoice
@@ -20,7 +20,7 @@ def best_of(
 ) -> str:
     """Leave the best attempt in the worktree, and return its summary with why it was chosen."""
     jobs = {f"candidate-{n}": partial(_attempt, prompt, it) for n, it in enumerate(candidates, 1)}
-    results = work_apart(ctx, jobs, basis=[ctx.run.history.attempt_started.seq, ctx.task_content])
+    results = work_apart(ctx, jobs, basis=_basis(ctx, candidates))
     finished = [each for each in results.values() if isinstance(each, LaneFinished)]
     errors = {name: each for name, each in results.items() if isinstance(each, AgentError)}
     if not finished:
@@ -48,6 +48,16 @@ def best_of(
     return f"{winner.summary}\n\n{choice}"
 
 
+def _basis(ctx: Context, candidates: Sequence[AgentChoice]) -> object:
+    """Attempts hold, even over a retry, until one is taken or they would be asked otherwise."""
+    history = ctx.run.history
+    ends = [each for each in history.all(StepFinished) if each.step == ctx.step.id]
+    taken, plan = sum(each.result == "continue" for each in ends), history.last(Planned)
+    asked = [ctx.task_content, plan and plan.text, [dict(each) for each in candidates]]
+    checks = [repr(each) for each in ctx.run.pipeline.gates if isinstance(each, Check)]
+    return [taken, asked, checks, ctx.run.worktree.snapshot().tree]
+
+
 def _attempt(prompt: str, who: AgentChoice, ctx: Context) -> tuple[str, tuple[str, ...]]:
     run = ctx.run
     assert run.lane
@@ -65,11 +75,13 @@ def _judged(
     ctx: Context, left: Sequence[LaneFinished], judge: AgentChoice
 ) -> tuple[LaneFinished, str]:
     shown, problem = [_shown(ctx, each, len(left)) for each in left], None
+    # A failed candidate runs again when the step does, and then the numbers mean others.
+    about = " ".join(each.snapshot.tree for each in left)
     for _ in range(2):
         prompt = prompt_for(ctx, "judge", diffs=shown, problem=problem)
         try:
             answer = ctx.calls.call(
-                "judge", prompt, read_only=True, agent=judge.agent, model=judge.model
+                "judge", prompt, read_only=True, agent=judge.agent, model=judge.model, about=about
             )
         except AgentError as error:
             problem = error.cause

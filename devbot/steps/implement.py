@@ -29,7 +29,7 @@ class Implement(Step):
     candidates: Annotated[
         tuple[AgentChoice, ...],
         Field(max_length=limits.LANES),
-        BeforeValidator(so_many, json_schema_input_type=int | list[AgentChoice | str]),
+        BeforeValidator(so_many, json_schema_input_type=int | list[AgentChoice]),
     ] = ()
     """Attempts to make at once: a number, or a list with each one's `agent` and `model`."""
     judge: AgentChoice = Field(default_factory=AgentChoice)

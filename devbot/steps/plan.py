@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import Field, PrivateAttr
 
-from devbot.api import Context, Continue, Halt, Priority, Step, StepResult
+from devbot.api import Context, Continue, Halt, Priority, Skip, Step, StepResult
 from devbot.core.answers import closing_questions
 from devbot.core.events import Planned
 from devbot.core.plan import NoPlanError, subtasks_in
@@ -59,7 +59,8 @@ class Plan(Step):
         plan = self._write(ctx, last if feedback else None, feedback)
         revisions = 0
         while self._jury:
-            vote = self._jury.vote(ctx, partial(prompt_for, ctx, "plan_review", plan=plan.text))
+            prompt = partial(prompt_for, ctx, "plan_review", plan=plan.text)
+            vote = self._jury.vote(ctx, prompt, about=plan.text)
             if vote.result == "approved":
                 break
             if vote.result == "no-quorum":
@@ -109,6 +110,12 @@ class Plan(Step):
 
 
 class AskedPlan(Plan):
-    """What `--plan-only` runs in a pipeline that has no `plan` step."""
+    """What `--plan-only` runs in a pipeline whose `plan` step is absent, or may be skipped."""
 
     name = ASKED_PLAN
+
+    def run(self, ctx: Context) -> StepResult:
+        """Write a plan, unless that step has."""
+        if ctx.run.history.attempt.last(Planned) and not ctx.run.options.plan_only:
+            return Skip("There is a plan already.")
+        return super().run(ctx)

@@ -5,7 +5,7 @@ from functools import partial
 
 from devbot.api import AgentError, Context, Wait
 from devbot.core.answers import closing_questions
-from devbot.core.events import LaneFinished, LaneMerged, Planned
+from devbot.core.events import LaneFinished, LaneMerged, Planned, StepFinished, WorkAdopted
 from devbot.core.plan import Subtask
 from devbot.core.text import listed
 from devbot.git.markers import with_markers
@@ -60,7 +60,13 @@ class Split:
         run = self.ctx.run
         for last in self._merges[-1:]:
             is_rewound = last in run.history.unfinished_step.events
-            if is_rewound or run.worktree.snapshot().tree == run.worktree.start_tree:
+            # A retry adopts an earlier checkpoint if the worktree was lost, or had been rewound.
+            before = {
+                each.snapshot.tree
+                for each in run.history.events[: last.seq]
+                if isinstance(each, StepFinished | WorkAdopted)
+            }
+            if is_rewound or run.worktree.snapshot().tree in before:
                 take_files(self.ctx, last.snapshot.tree)
             if last.conflicts:
                 self._resolve(last, has_waited=not is_rewound)
@@ -103,6 +109,21 @@ class Split:
                     "worktree and then answer."
                 )
                 raise Conclusion(Wait(question))
-            ask_for_edits(ctx, "conflict", subtask=merged.branch, marked=marked, unmarked=unmarked)
+            ask_for_edits(
+                ctx,
+                "conflict",
+                by=self.who,
+                subtask=merged.branch,
+                marked=marked,
+                unmarked=unmarked,
+            )
             marked, tries = marked_in(run.worktree.snapshot().tree), tries + 1
-        run.record(merged.model_copy(update={"snapshot": run.save_work(), "conflicts": ()}))
+
+        work = run.save_work()
+        touched = {each.path for each in run.worktree.between(merged.snapshot.tree, work.tree)}
+        if left := [path for path in unmarked if path not in touched]:
+            ctx.warn(
+                f"The subtask {merged.branch} overlaps with others in {listed(left)}. Git could "
+                "not merge that, and it was left as one side had it."
+            )
+        run.record(merged.model_copy(update={"snapshot": work, "conflicts": ()}))

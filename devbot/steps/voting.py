@@ -125,9 +125,15 @@ class Jury:
         site.agents += [(each.agent, each.model) for each in given]
         return cls(reviewers, quorum, severity)
 
-    def vote(self, ctx: Context, prompt: Callable[..., str]) -> Vote:
-        """Ask them all. `prompt` takes a reviewer's `instructions`, and any `problem`."""
-        jobs = {name: partial(_verdict_of, it, prompt) for name, it in self.reviewers.items()}
+    def vote(self, ctx: Context, prompt: Callable[..., str], about: str | None = None) -> Vote:
+        """Ask them all. `prompt` takes a reviewer's `instructions`, and any `problem`.
+
+        A step that holds several votes says what each is `about`: a reviewer who was silent in one
+        would otherwise, after a crash, have its verdict on the next replayed there.
+        """
+        jobs = {
+            name: partial(_verdict_of, it, prompt, about) for name, it in self.reviewers.items()
+        }
         answers = fan_out(ctx, jobs)
         return Vote(
             {name: each for name, each in answers.items() if isinstance(each, Verdict)},
@@ -141,14 +147,21 @@ class Jury:
         )
 
 
-def _verdict_of(reviewer: Reviewer, prompt: Callable[..., str], ctx: Context) -> Verdict:
+def _verdict_of(
+    reviewer: Reviewer, prompt: Callable[..., str], about: str | None, ctx: Context
+) -> Verdict:
     problem = None
     for _ in range(2):
         asked = prompt(instructions=reviewer.prompt, problem=problem)
         try:
             return Verdict.parse(
                 ctx.calls.call(
-                    "review", asked, read_only=True, agent=reviewer.agent, model=reviewer.model
+                    "review",
+                    asked,
+                    read_only=True,
+                    agent=reviewer.agent,
+                    model=reviewer.model,
+                    about=about,
                 )
             )
         except (NoVerdictError, AgentError) as error:

@@ -190,3 +190,15 @@ def test_killing_the_worker_anywhere_in_a_round_repeats_no_reply_and_no_push(fle
     assert len(github.said_in(pull)) == 2
     assert len(project.remote_git("reflog", pull.branch).splitlines()) == 1
     assert project.remote_git("rev-parse", f"{pull.branch}~2") == head
+
+
+@pytest.mark.slow
+def test_a_worker_that_only_plans_does_no_round(fleet, github):
+    [pull] = deliver(fleet, github, "A-1")
+    fleet.configure(defaults={"worker_task_args": "--create-pr --plan-only"})
+    github.review(pull, "Please tidy up.")
+
+    log = fleet.once("-v")
+
+    assert [each for each in log if each["event"].startswith("follow_up")]
+    assert fleet.agent.prompts("follow-up") == []

@@ -31,6 +31,8 @@ class AgentActed(Event):
     type: Literal["agent.acted"] = "agent.acted"
     step: str
     deed: Deed
+    branch: str | None = None
+    """As its call's `agent.started` has it."""
 
 
 class AgentCallFinished(Event):
@@ -52,6 +54,8 @@ class AgentCallFinished(Event):
     """In a pipeline with gates, the git-ignored paths that an editing call wrote."""
     branch: str | None = None
     """As its `agent.started` has it."""
+    subject: str | None = None
+    """Stands for what a voter or a judge was shown. Its answer is replayed for nothing else."""
 
 
 class AgentFellBack(Event):

@@ -41,6 +41,8 @@ class WorkSaved(Event):
     pack: str
     diff: str | None = None
     """The digest of its gzipped diff against the base, which is cut at 2 MiB."""
+    branch: str | None = None
+    """The lane that made it, in a worktree of its own."""
 
 
 class StepStarted(Event):

@@ -42,6 +42,8 @@ def follow(
         conclude(pull_request, name, Reopening(place, store, order.options, watcher.event))
         return Rest(ended(pull_request.state))
     note_reopened(store, pull_request.url)
+    if order.options.plan_only:
+        return Rest("--plan-only was given, and a round would write code.")
 
     runs = _runs_with_reply(order, name, place, store)
     seconds_on_head = Pulls(store.database).seconds_on(pull_id(pull_request.url), pull_request.head)
