@@ -122,12 +122,12 @@ def _settings() -> Iterator[str]:
     yield 'An entry of `pipeline.steps` is `{"use": NAME, ...options}`. Every step takes these:'
     branches = _resolved(whole["properties"]["pipeline"], whole)[0]["properties"]["steps"]["items"]
     steps = [_resolved(branch["then"], whole)[0] for branch in branches["allOf"]]
-    shared = [f"`{field.alias}`" for field in api.Step.model_fields.values()]
-    yield _table(headings, [row for row in _keys(steps[0], whole) if row[0] in shared])
+    shared = tuple(f"`{it.alias}{end}" for it in api.Step.model_fields.values() for end in "`.")
+    yield _table(headings, [row for row in _keys(steps[0], whole) if row[0].startswith(shared)])
     for step in steps:
         yield f"### `{step['properties']['use']['const']}`"
         yield step["description"]
-        rows = [row for row in _keys(step, whole) if row[0] not in ("`use`", *shared)]
+        rows = [row for row in _keys(step, whole) if not row[0].startswith(("`use`", *shared))]
         yield _table(headings, rows)
 
 
@@ -174,9 +174,11 @@ def _type(field: Schema, whole: Schema) -> str:
         if values := each.get("enum") or ("const" in each and [each["const"]]):
             names += [f"`{value}`" for value in values]
         elif each["type"] == "array":
-            names.append(f"list of {_type(each['items'], whole)}s")
+            names.append(
+                f"list of {_type(each['items'], whole)}s".replace("object or", "objects or")
+            )
         else:
-            names.append(each["type"])
+            names += each["type"] if isinstance(each["type"], list) else [each["type"]]
     return ", ".join(names[:-1]) + " or " * (len(names) > 1) + names[-1]
 
 

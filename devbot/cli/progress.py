@@ -44,7 +44,7 @@ class TaskProgress:
         if line := narrate(event, History(self._events)):
             self._say(self.label, line)
         match event:
-            case events.SetupStarted():
+            case events.SetupStarted() if self.step == "preparing":
                 self._begin("setup")
             case events.StepStarted():
                 self._begin(step_label(event.step))

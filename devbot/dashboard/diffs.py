@@ -7,6 +7,7 @@ from typing import Literal
 
 from devbot.core import events, limits
 from devbot.core.history import History
+from devbot.core.work import Snapshot
 from devbot.store.store import Store
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -67,13 +68,8 @@ def diff_of(store: Store, run: History) -> Diff:
     """Return the diff of the work as it last stood."""
     if run.started.origin is None:
         return Diff(absence="This run worked in a folder, with no git, so it has no diff.")
-    kinds = (events.WorkAdopted, events.WorkSaved, events.StepFinished, events.RunFinished)
-    trees = [
-        each.snapshot.tree
-        for each in run.events
-        if isinstance(each, (*kinds, events.AgentCallFinished)) and each.snapshot
-    ]
-    saves = [each for each in run.all(events.WorkSaved) if each.snapshot.tree == trees[-1]]
+    trees = [snapshot.tree for snapshot in map(_work_in, run.events) if snapshot]
+    saves = [each for each in run.all(events.WorkSaved) if each.snapshot.tree in trees[-1:]]
     if digest := next((each.diff for each in saves if each.diff), None):
         if text := gzip.decompress(store.get(digest)).decode():
             return Diff(text)
@@ -82,6 +78,21 @@ def diff_of(store: Store, run: History) -> Diff:
     elif trees and trees[-1] != trees[0]:
         return Diff(absence="The work holds a credential, so it is kept only in its worktree.")
     return Diff(absence="Nothing has been changed.")
+
+
+def _work_in(event: events.Event) -> Snapshot | None:
+    """A lane's files are not the run's until they are chosen or merged."""
+    match event:
+        case (
+            events.WorkAdopted()
+            | events.StepFinished()
+            | events.RunFinished()
+            | events.LaneMerged()
+            | events.WorkSaved(branch=None)
+            | events.AgentCallFinished(branch=None)
+        ):
+            return event.snapshot
+    return None
 
 
 def _file(lines: list[str]) -> File:

@@ -21,7 +21,7 @@ class Story(Value):
 
     run: Row
     reason: str | None
-    """In full, as Markdown."""
+    """In full, as Markdown. For a run that ended as `planned`, it is the plan."""
     summary: str
     """What the agent said of its work, as Markdown."""
     ticket_url: str | None
@@ -57,7 +57,7 @@ def story_of(site: Site, run: History) -> Story:
     row, *others = site.rows([summarise(run), *(s for s in siblings if s.run_id != started.run_id)])
     return Story(
         run=row,
-        reason=run.finished.reason if run.finished else None,
+        reason=_reason_of(run),
         summary=run.summary,
         ticket_url=run.fetched.url,
         origin=started.origin,
@@ -71,3 +71,10 @@ def story_of(site: Site, run: History) -> Story:
         artifacts=exhibits_of(run),
         other_runs=others[:_OTHER_RUNS],
     )
+
+
+def _reason_of(run: History) -> str | None:
+    if not run.finished:
+        return None
+    plan = run.last(events.Planned)
+    return plan.text if plan and run.finished.status == "planned" else run.finished.reason

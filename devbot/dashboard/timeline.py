@@ -121,9 +121,11 @@ class _Layout:
             return
         self.tick(event.at)
         match event:
-            case events.SetupStarted():
+            case events.SetupStarted() if not self._step:  # Or it is a part of that step.
                 self._begin("setup")
-            case events.WorkAdopted() if self._step and self._step.name == "setup":
+            case events.WorkAdopted() | events.WorkRewound() if (
+                self._step and self._step.name == "setup"
+            ):
                 self._end("continue")
             case events.StepStarted():
                 self._begin(event.step)
@@ -133,8 +135,9 @@ class _Layout:
                 self._end("error" if event.cause == "error" else CUT_SHORT)
             case events.AgentCallStarted():
                 self._begin_call(event)
-            case events.AgentActed() if self._open_calls:
-                self._open_calls[-1].deeds.append(event.deed)
+            case events.AgentActed():
+                for call in [it for it in self._open_calls if it.branch == event.branch][-1:]:
+                    call.deeds.append(event.deed)
             case events.AgentCallFinished():
                 self._end_call(event)
             case events.RunFinished():
