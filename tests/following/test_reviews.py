@@ -164,3 +164,15 @@ def test_it_follows_up_only_its_own_pull_requests(project, github):
     ]:
         result = project.devbot("follow-up", url)
         assert (result.code, cause in result.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_round_runs_a_gate_whose_condition_is_on_a_step_that_it_lacks(project, github, open_pr):
+    when = {"step": "implement", "result": "continue"}
+    project.pipeline({"use": "check", "command": "true", "when": when})
+    project.git("add", "--force", ".devbot/settings.json")
+    project.commit({"pushed.txt": "x"})
+    pr = open_pr()
+    github.review(pr.pull, "Please tidy up.")
+
+    assert "check:continue" in pr.follow_up().steps

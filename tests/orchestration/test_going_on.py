@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import signal
 
+import psutil
 import pytest
 
 from devbot.core import events
@@ -170,3 +172,14 @@ def test_lanes_that_keep_artifacts_at_once_give_each_its_own_number(project):
 
     ids = [each.artifact.id for each in project.history().all(events.ArtifactAdded)]
     assert len(ids) == len({*ids}) >= 5
+
+
+def test_a_signal_ends_every_candidate_and_leaves_no_lane(project, stall):
+    project.pipeline({"use": "implement", "candidates": 2}, "commit", "finalize")
+    project.agent.on("implement", run=stall.code)
+
+    stall.strike(lambda: len(stall.pids) == 2, signal.SIGTERM)
+
+    assert project.history().finished.status == "interrupted"
+    assert not any(map(psutil.pid_exists, stall.pids))
+    assert list((project.home / "worktrees").glob("*.notes/lanes/*")) == []
