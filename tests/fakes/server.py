@@ -99,6 +99,8 @@ class FakeServer:
 
     prefix = ""
     """What stands before every route's path, such as `/api/v3`."""
+    port = 0
+    """By default, any that is free."""
 
     def __init__(self):
         self.exchanges = []
@@ -109,7 +111,7 @@ class FakeServer:
         self.lock = threading.RLock()
         self._faults = []
         self._crashes = []
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", self.port), _Handler)
         self._server.fake = self
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
 
@@ -219,6 +221,7 @@ def _matches(request, method, path):
 
 class _Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
+    allow_reuse_address = True
     request_queue_size = 64
 
 
