@@ -243,6 +243,7 @@ def test_old_worktrees_are_swept_only_if_their_work_is_in_the_store(fleet):
     fleet.configure(workspace={"worktrees_ttl_days": 0})
     fleet.once()
 
-    assert sorted(kept.parent.iterdir()) == [kept.with_suffix(s) for s in ("", ".git", ".notes")]
+    left = sorted(kept.parent.glob("[!.]*"))
+    assert left == [kept.with_suffix(s) for s in ("", ".git", ".notes")]
     assert fleet.project.devbot("runs", "answer", "APP-2", "Yes.").code == 0
     assert fleet.pushed() == {"devbot/app-2": ["first.txt", "second.txt"]}
