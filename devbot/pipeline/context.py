@@ -29,7 +29,7 @@ class Context:
     def __init__(self, run: Run, step: Step, main: "Context | None" = None) -> None:
         self.run = run
         self.step = step
-        self.calls: AgentCalls = AgentCalls(run, step, main.calls if main else None)
+        self.calls = AgentCalls(run, step, _calls_of(main))
 
         self.task: Task = run.task
         """The ticket: `key`, `title`, `description`, `labels`, `comments` and more."""
@@ -152,3 +152,7 @@ class Context:
     def filter_by_priority(self, items: Iterable[Finding], minimum: Priority) -> list[Finding]:
         """Keep the findings at or above `minimum`."""
         return verdict.filter_by_priority(items, minimum)
+
+
+def _calls_of(context: Context | None) -> AgentCalls | None:
+    return context.calls if context else None

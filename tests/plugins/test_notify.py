@@ -94,7 +94,7 @@ def test_a_misspelt_outcome_is_named_once_and_the_others_still_count(project, ch
     result = project.deliver()
 
     assert result.stderr.count("DEVBOT_NOTIFY_ON names 'faild', which is no outcome.") == 1
-    assert "Choose from: delivered, unchanged, failed" in result.stderr
+    assert "Choose from: delivered, planned, unchanged, failed" in result.stderr
     assert len(chat.messages) == 1
 
 
