@@ -46,7 +46,7 @@ class AgentChoice(Configured):
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
-        schema = handler(core)
+        schema = super().__get_pydantic_json_schema__(core, handler)
         handler.resolve_ref_schema(schema)["type"] = ["object", "string"]
         return schema
 
