@@ -52,9 +52,10 @@ constraints:
 	$(BIN)/pip install --quiet --editable '.[dev,acp,agent,gitlab,otel,s3]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
+# Most of what is installed is never imported, and compiling all of it takes a minute.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,acp,agent,gitlab,otel,s3]'
+	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt --editable '.[dev,acp,agent,gitlab,otel,s3]'
 	touch $@
 
 .real/wheels/ready: $(READY)
