@@ -1,11 +1,11 @@
-# Each target sets up what it needs, in .venv and .real.
+# Each target sets up what it needs, in .venv, .real and .bench.
 PYTHON ?= python3
 # Many tests wait on other processes, so this suits two cores.
 JOBS ?= 4
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-slow examples test-real soak bench lint format reference constraints
+.PHONY: demo test test-slow examples test-real soak bench bench-evidence lint format reference constraints
 
 demo: $(READY)
 	$(BIN)/devbot demo
@@ -32,6 +32,9 @@ bench: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m benchmarks.soak
+
+bench-evidence: $(READY)
+	$(BIN)/python -m benchmarks.evidence
 
 lint: $(READY)
 	$(BIN)/ruff check .

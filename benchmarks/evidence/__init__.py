@@ -1,0 +1,1 @@
+"""How many spoiled changes the gates flag, and how many honest ones."""
