@@ -93,6 +93,8 @@ class Guard(Gate):
             doubts.append(f"{self.id}: {more:,} more tests are weakened. See its report.")
         if report.unread:
             doubts.append(f"{self.id}: too large to be read: {listed(report.unread)}.")
+        if report.purge:
+            doubts.append(report.purge)
         for doubt in doubts if verdict.items else doubts[:-1]:
             ctx.warn(doubt)
 

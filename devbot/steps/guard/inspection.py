@@ -48,7 +48,7 @@ class Inspection:
 
 def inspect(ctx: Context, options: Options) -> Inspection:
     """Look at the work, after rewriting the commits if that is all that a secret still needs."""
-    branch = purged(ctx, _detector(ctx, options))
+    branch, purge = purged(ctx, _detector(ctx, options))
     recall_secrets(ctx, branch)
     edits, blobs = branch.edits, branch.blobs
     # While the files hold a secret, the commits that led to them are not the agent's concern.
@@ -75,6 +75,7 @@ def inspect(ctx: Context, options: Options) -> Inspection:
         commits=len(branch.unpushed.commits),
         unread=[one_line(redact(path)) for path in sorted(branch.search.unread)],
         approved_by=decision.by if decision and decision.approved else None,
+        purge=purge,
     )
     question = protected.question(blobs, redact) if protected.edits and not decision else None
     return Inspection(report, protected.subject, decision, question, _beyond_repair(ctx, branch))
@@ -89,7 +90,7 @@ def inspect_history(ctx: Context, options: Options) -> None:
         return
     if results[-1].judged != ctx.run.worktree.snapshot().tree:
         return  # The gate is stale, and will run again.
-    branch = purged(ctx, _detector(ctx, options))
+    branch, _ = purged(ctx, _detector(ctx, options))
     recall_secrets(ctx, branch)
     if (found := branch.secrets_in_commits) and options.on_fail != "warn":
         raise Conclusion(Halt(_beyond_repair(ctx, branch) or _holding(ctx, found)))

@@ -12,11 +12,14 @@ from devbot.steps.guard.branch import Branch
 from devbot.steps.guard.detection import Detector, Secret
 
 
-def purged(ctx: Context, detector: Detector) -> Branch:
-    """Return the branch, rewritten first if only devbot's own earlier commits hold a secret."""
+def purged(ctx: Context, detector: Detector) -> tuple[Branch, str | None]:
+    """Rewrite the branch if only devbot's own earlier commits hold a secret.
+
+    Return it, and the warning that was given if it was rewritten.
+    """
     branch = Branch(ctx, detector)
     if not branch.secrets_in_commits or branch.secrets_in_files:
-        return branch
+        return branch, None
 
     # A process that was killed as it pushed has left no word of that in the journal.
     upstream = ctx.run.upstream if ctx.run.options.pushes else None
@@ -25,7 +28,7 @@ def purged(ctx: Context, detector: Detector) -> Branch:
     branch = Branch(ctx, detector, pushed) if pushed else branch
     found = branch.secrets_in_commits
     if not found or not all(branch.may_rewrite(each.commit) for each in found):
-        return branch
+        return branch, None
 
     commits = branch.unpushed.commits
     first = [commit.id for commit in commits].index(str(found[0].commit))
@@ -35,11 +38,13 @@ def purged(ctx: Context, detector: Detector) -> Branch:
     fold_commits(ctx, onto=commits[first].parents[0], merged=merged)
 
     places = listed(dict.fromkeys(each.path or "a commit message" for each in found))
-    ctx.run.warn(
+    warning = (
         f"A secret in {places} was taken out of the commits before they were pushed. "
         "If it is real, revoke it: the agent has seen it, and this run's records may hold it."
     )
-    return Branch(ctx, detector, pushed)
+    # The run's, so that it outlasts this result of the gate.
+    ctx.run.warn(warning)
+    return Branch(ctx, detector, pushed), warning
 
 
 def recall_secrets(ctx: Context, branch: Branch) -> None:

@@ -45,6 +45,8 @@ class Report:
     commits: int
     unread: Sequence[str]
     approved_by: str | None
+    purge: str | None = None
+    """The warning about a secret that this look took out of the commits."""
 
     def of(self, *categories: str) -> list[Finding]:
         """Return the findings of some categories."""
@@ -64,6 +66,7 @@ class Report:
             if self.counts[category]
         ]
         parts += [f"{counted(len(self.unread), 'file')} not read"] if self.unread else []
+        parts += ["a secret taken out of the commits"] if self.purge else []
         return one_line(", ".join(parts) or f"nothing found in {counted(self.files, 'file')}")
 
     @property
@@ -89,6 +92,8 @@ class Report:
             parts.append(
                 f"**{noun.capitalize()}s:**" + ("\n\n" if lines else " none.") + "\n".join(lines)
             )
+        if self.purge:
+            parts.append(f"**Rewritten:** {inline(self.purge, 1000)}")
         if self.unread:
             parts.append(f"**Too large to read:** {', '.join(map(inline, self.unread))}")
         return "\n\n".join(parts) + "\n"

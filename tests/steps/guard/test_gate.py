@@ -56,11 +56,12 @@ def test_a_repaired_secret_leaves_the_history_through_the_hooks(project):
 
     result = project.deliver()
 
-    assert result.steps[2:5] == ["guard:fail", "__repair-1:continue", "guard:continue"]
+    assert result.steps[2:5] == ["guard:fail", "__repair-1:continue", "guard:warn"]
+    assert last_result(project).note == "a secret taken out of the commits"
     assert "app.py:1" in project.agent.prompts("repair")[0]
     assert project.remote_git("rev-list", "--count", f"main..{BRANCH}") == "1"
     assert "Hooked: yes" in pushed(project)
-    assert "revoke it" in result.outcome.warnings[0]
+    assert ["revoke it" in warning for warning in result.outcome.warnings] == [True]
     assert TOKEN not in pushed(project)
     assert TOKEN not in project.agent.prompts("repair")[0]
     assert TOKEN not in project.pull_request().body
