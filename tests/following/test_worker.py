@@ -133,9 +133,11 @@ from devbot.api import events, hookimpl
 
 @hookimpl
 def devbot_event(event, history, env):
-    if history.follow_up and event.type not in ("run.resumed", "work.rewound", "work.saved"):
+    on_every_resume = ("run.resumed", "sandbox.chosen", "work.rewound", "work.saved")
+    if history.follow_up and event.type not in on_every_resume:
         done = [each for each in history.all(events.AgentCallFinished) if each.status == "ok"]
-        counts = [len(history.all(kind)) for kind in (events.StepFinished, events.CommentWritten)]
+        topics = {each.topic for each in history.all(events.CommentWritten)}
+        counts = [len(history.all(events.StepFinished)), len(topics)]
         moment, log = f"{event.type} {len(done)} {counts}", Path(env["MOMENTS"])
         if moment not in log.read_text().splitlines():
             log.write_text(f"{log.read_text()}{moment}\\n")
