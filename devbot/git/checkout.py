@@ -17,7 +17,7 @@ from pathlib import Path
 from devbot.core.errors import ConfigError, GitError
 from devbot.core.events import Origin
 from devbot.core.secrets import Secrets
-from devbot.git.command import Git, complaint
+from devbot.git.command import SUBMODULE_MODE, Git, complaint
 from devbot.git.lfs import lend_lfs
 from devbot.git.repository import Repository
 from devbot.git.upstream import Upstream
@@ -31,7 +31,6 @@ _NOT_INHERITED = re.compile(
 )
 _CREDENTIAL = re.compile(r"(token|secret|pass(word)?|key|extraheader|cookiefile)$")
 _LOGIN = re.compile(r"https?://[^/\s]+@|://[^/\s]*:[^/\s]+@")
-_SUBMODULE = "160000"
 _UPDATE_SUBMODULES = ("submodule", "update", "--init", "--recursive", "--checkout")
 _LFS_FILTER = {
     "filter.lfs.process": "git-lfs filter-process",
@@ -162,11 +161,11 @@ class Checkout:
         changes = {path: about[1:].split() for about, path in zip(raw[::2], raw[1::2], strict=True)}
 
         for path, (old_mode, new_mode, *_) in changes.items():
-            if old_mode == _SUBMODULE != new_mode:
+            if old_mode == SUBMODULE_MODE != new_mode:
                 self._empty(path)
         keyless("read-tree", "--reset", "-u", self.origin.start_commit)
 
-        for path in (path for path, (_, mode, *_) in changes.items() if mode == _SUBMODULE):
+        for path in (path for path, (_, mode, *_) in changes.items() if mode == SUBMODULE_MODE):
             ended = keyless.attempt(*_UPDATE_SUBMODULES, "--", f":(literal){path}")
             if ended.returncode:
                 # Left as the base has it, it would be committed so.

@@ -23,6 +23,9 @@ _SETTINGS = (
     "core.quotePath=false",
     "submodule.recurse=false",
 )
+
+SUBMODULE_MODE = "160000"
+
 _READERS = {"cat-file", "diff-tree", "log", "merge-base", "pack-objects", "rev-parse", "show"}
 
 _LOCATORS = ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX")
@@ -88,6 +91,11 @@ class Git:
     def is_ancestor(self, commit: str, descendant: str) -> bool:
         """Say whether `descendant` contains `commit`."""
         return self.maybe("merge-base", "--is-ancestor", commit, descendant) is not None
+
+    def unmerged(self) -> list[str]:
+        """List the paths that a merge has left in conflict."""
+        entries = self.fields("ls-files", "-z", "-u")
+        return list(dict.fromkeys(entry.partition("\t")[2] for entry in entries))
 
     def with_env(self, extra: Mapping[str, str]) -> Self:
         """Return the same git with more variables."""

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from devbot.core.work import Snapshot
+from devbot.git.command import SUBMODULE_MODE
 from devbot.git.hooks import Hooks
 from devbot.git.markers import with_markers
 from devbot.git.worktree import Worktree
@@ -26,7 +27,7 @@ class BaseMerge:
         git, origin = self.worktree.git, self.worktree.origin
         shown = ("--raw", "--ignore-submodules=none", "--no-renames", "-z")
         fields = git.fields("diff", *shown, f"{origin.start_commit}...{origin.base_commit}")
-        return any("160000" in entry[:14] for entry in fields[::2])
+        return any(SUBMODULE_MODE in entry[:14] for entry in fields[::2])
 
     def start_over(self) -> None:
         """Put the files and the branch back to where the run began."""
@@ -37,7 +38,7 @@ class BaseMerge:
         """Settle on the merge as git leaves it, and return the paths that conflict, if any do."""
         git, origin = self.worktree.git, self.worktree.origin
         self.hooks.git("merge", "--quiet", "--no-ff", "--no-commit", origin.base_commit)
-        unmerged = [entry.partition("\t")[2] for entry in git.fields("ls-files", "-z", "-u")]
+        unmerged = git.unmerged()
         git("add", "--update")
         if unmerged:
             parents = ("-p", origin.start_commit, "-p", origin.base_commit)
@@ -46,7 +47,7 @@ class BaseMerge:
             # Or a file of the base's that devbot would not add is left behind, in the merge's way.
             git("reset", "--quiet", "--hard")
             self.start_over()
-        return list(dict.fromkeys(unmerged))
+        return unmerged
 
     def with_markers(self, paths: list[str], tree: str) -> list[str]:
         """Return the files that have a conflict marker which neither side had."""

@@ -44,9 +44,7 @@ class Difference:
     @classmethod
     def of(cls, worktree: Worktree) -> Self:
         """Take the work as it is now."""
-        origin = worktree.origin
-        base = worktree.git.maybe("merge-base", origin.base_commit, worktree.settled)
-        return cls(worktree, base or origin.start_commit, worktree.snapshot().tree)
+        return cls(worktree, worktree.merge_base(), worktree.snapshot().tree)
 
     @cached_property
     def changes(self) -> list[Change]:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from devbot.git.command import Git
+from devbot.git.command import SUBMODULE_MODE, Git
 
-_SUBMODULE = "160000"
 # The commits that stand for a baseline are on no branch, and the same each time.
 _NOBODY = {
     f"GIT_{role}_{field}": value
@@ -33,7 +32,7 @@ class Edit:
     @property
     def is_submodule(self) -> bool:
         """Whether `new` is a commit of another repository."""
-        return self.mode == _SUBMODULE
+        return self.mode == SUBMODULE_MODE
 
     @property
     def status(self) -> str:

@@ -198,17 +198,17 @@ class Worktree:
 
     def changes(self) -> list[Change]:
         """List what differs from the merge base."""
-        return self.between(self._merge_base(), self.snapshot().tree)
+        return self.between(self.merge_base(), self.snapshot().tree)
 
     def diff(self) -> str:
         """Show what differs from the merge base."""
-        pair = (self._merge_base(), self.snapshot().tree)
+        pair = (self.merge_base(), self.snapshot().tree)
         patch = self.git("diff-tree", "-r", "--patch", "--find-renames", *pair)
         return os.fsencode(patch).decode(errors="replace")
 
     def diff_start(self, tree: str, size: int) -> bytes:
         """Return the first `size` bytes of what a tree changes against the base."""
-        base = self._merge_base() if self.origin.is_continued else self.origin.start_commit
+        base = self.merge_base() if self.origin.is_continued else self.origin.start_commit
         with tempfile.TemporaryFile() as patch:
             self.git("diff-tree", "-r", "--patch", "--find-renames", base, tree, stdout=patch)
             patch.seek(0)
@@ -233,6 +233,7 @@ class Worktree:
             for code in fields
         ]
 
-    def _merge_base(self) -> str:
+    def merge_base(self) -> str:
+        """Return the last commit that the branch and the base share."""
         found = self.git.maybe("merge-base", self.origin.base_commit, self.settled)
         return found or self.origin.start_commit
