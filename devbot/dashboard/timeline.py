@@ -13,7 +13,8 @@ from devbot.core import events
 from devbot.core.agent import Deed, Usage
 from devbot.core.history import History
 from devbot.core.verdict import Finding
-from devbot.store.summary import is_unpriced, label_of
+from devbot.store.spending import is_unpriced
+from devbot.store.summary import label_of
 
 CUT_SHORT = "cut short"
 

@@ -19,6 +19,11 @@ class Spent(Value):
     """Calls whose agent reported no cost, which `usd` therefore leaves out."""
 
 
+def is_unpriced(call: AgentCallFinished) -> bool:
+    """Say whether a call may have cost something that it did not report."""
+    return call.usage.cost_usd is None and call.status != "limited"
+
+
 def spent_on(database: Database, moment: datetime) -> Spent:
     """Return the spend of the day that holds `moment`."""
     rows = database.rows(spending.select().where(spending.c.day == _day(moment)))
@@ -28,9 +33,9 @@ def spent_on(database: Database, moment: datetime) -> Spent:
 def add_spending(database: Database, connection: sa.Connection, new: Sequence[Event]) -> None:
     """Count the calls among events, in the transaction that stores them."""
     for call in (event for event in new if isinstance(event, AgentCallFinished)):
-        day, cost = _day(call.at), call.usage.cost_usd
+        day, cost, unpriced = _day(call.at), call.usage.cost_usd or 0, int(is_unpriced(call))
         connection.execute(database.insert_new(spending), {"day": day, **dict(Spent())})
-        connection.execute(_ADD, {"on": day, "cost": cost or 0, "unpriced": int(cost is None)})
+        connection.execute(_ADD, {"on": day, "cost": cost, "unpriced": unpriced})
 
 
 def _day(moment: datetime) -> str:

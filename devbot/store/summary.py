@@ -13,6 +13,7 @@ from devbot.core.outcome import RunUsage, Status
 from devbot.core.text import one_line
 from devbot.core.value import Value
 from devbot.core.verdict import Verdict
+from devbot.store.spending import is_unpriced
 
 RunState = Status | Literal["running", "killed", "unreadable"]
 """The journal cannot tell `killed` from `running`: only a look at the task's lock can."""
@@ -117,11 +118,6 @@ def summarise(run: History) -> Summary:
         gates=_catches(run),
         limits=_limits(run),
     )
-
-
-def is_unpriced(call: events.AgentCallFinished) -> bool:
-    """Say whether a call may have cost something that it did not report."""
-    return call.usage.cost_usd is None and call.status != "limited"
 
 
 def label_of(call: events.AgentCallStarted | events.AgentCallFinished) -> str:
