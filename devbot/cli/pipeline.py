@@ -78,7 +78,7 @@ def schema(
         Terminal().note(("warning: ", "yellow"), text)
 
     with redirect_stdout(sys.stderr):
-        if repo:
+        if repo or workspace:
             with _rehearsal(repo, workspace, None) as rehearsal:
                 found = settings_schema(rehearsal.registry.steps)
         else:
@@ -91,9 +91,11 @@ def _rehearsal(
     repo: str | None, workspace: Path | None, env_file: Path | None
 ) -> Iterator["Rehearsal"]:
     """Resolve the pipeline. What its plugins print goes to stderr."""
+    from devbot.cli.places import check_workspace_flags
     from devbot.delivery.workplace import Workplace
     from devbot.onboarding.rehearsal import rehearse
 
+    check_workspace_flags(repo, workspace)
     place = (
         _in_workspace(repo, workspace, env_file)
         if repo

@@ -12,6 +12,12 @@ Places = Callable[[str | None], Workplace]
 """Gives a task's place, or without a task the place for a query."""
 
 
+def check_workspace_flags(repo: str | None, workspace: Path | None) -> None:
+    """Refuse a `--workspace` that would have no effect."""
+    if workspace and repo is None:
+        raise ConfigError("--workspace needs --repo.", "Name one of its repositories.")
+
+
 def places(
     cwd: Path,
     process: Mapping[str, str],
@@ -21,9 +27,8 @@ def places(
     workspace: Path | None = None,
 ) -> Places:
     """Return what opens places. Nothing is read until it is called."""
+    check_workspace_flags(repo, workspace)
     if repo is None:
-        if workspace:
-            raise ConfigError("--workspace needs --repo.", "Name one of its repositories.")
         checkout = cache(
             lambda: Workplace.open(cwd, process, env_file=env_file, enable_git=options.enable_git)
         )

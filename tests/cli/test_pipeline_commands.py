@@ -172,3 +172,13 @@ def test_the_schema_prints_when_the_plugins_cannot_be_found(project, settings):
     assert result.code == 0
     assert Draft7Validator(json.loads(result.stdout)).is_valid(with_step(use="verify"))
     assert "plugins are left out" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["pipeline show", "pipeline check", "pipeline schema", "TASK-1"]
+)
+def test_a_workspace_with_no_repository_named_is_refused_and_not_ignored(project, command):
+    result = project.devbot(*command.split(), "--workspace", "workspace.toml")
+
+    assert result.code == 2
+    assert "--workspace needs --repo" in result.stderr
