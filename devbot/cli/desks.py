@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from devbot.cli.records import Records
+from devbot.cli.past import PastRuns
 from devbot.core.desk import Desk, HaltedRun
 from devbot.core.errors import ConfigError
 from devbot.core.history import History
@@ -24,7 +24,8 @@ def open_desk(run: str | None = None, env_file: Path | None = None) -> Iterator[
     """Open the current checkout, or the worktree of `run` with its task held."""
     history, place = None, Workplace.nearest(Path.cwd(), os.environ, env_file)
     if run is not None:
-        history, place = Records(env_file).locate(run)
+        past = PastRuns(env_file)
+        place = past.place_of(history := past.history(run))
 
     place.home.create()
     with Store(place.home.database) as store:

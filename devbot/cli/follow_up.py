@@ -34,12 +34,12 @@ def follow_up(
 ) -> None:
     """Answer reviews, failed checks and conflicts on one pull request."""
     from devbot.cli.delivering import Delivering
+    from devbot.cli.past import PastRuns
     from devbot.cli.places import places
-    from devbot.cli.records import Records
     from devbot.core.options import RunOptions
     from devbot.delivery.order import Order
 
-    if known := Records(env_file).opener_of(url):
+    if known := PastRuns(env_file).opener_of(url):
         reference, options, place = known
     else:
         reference, options = url, RunOptions()

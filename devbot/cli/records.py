@@ -1,8 +1,5 @@
-"""Reading past runs, for `devbot runs`."""
+"""Printing past runs, for `devbot runs`."""
 
-import getpass
-import os
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,22 +7,16 @@ from rich.text import Text
 
 from devbot.cli.narration import narrate
 from devbot.cli.outcomes import STATUS_STYLES, show_outcome, spending
+from devbot.cli.past import PastRuns
 from devbot.cli.terminal import Terminal, styled
-from devbot.core.errors import ConfigError, NotFoundError
 from devbot.core.events import AgentCallFinished, AgentCallStarted
 from devbot.core.history import History
-from devbot.core.options import RunOptions
 from devbot.core.outcome import Outcome
 from devbot.core.text import duration, one_line, plain
 from devbot.core.value import Value
-from devbot.delivery.answers import Reply
 from devbot.delivery.cancelling import cancel
 from devbot.delivery.holding import is_running
-from devbot.delivery.order import Order
-from devbot.delivery.workplace import Workplace
-from devbot.store.pulls import Pulls
 from devbot.store.store import Store
-from devbot.trackers.pull_request import TICKETLESS
 
 
 class RunRecord(Outcome):
@@ -50,12 +41,11 @@ class Audit(Value):
 
 
 class Records:
-    """The runs of the devbot home that the current folder and environment lead to."""
+    """Shows runs to a person, or as JSON."""
 
     def __init__(self, env_file: Path | None, *, as_json: bool = False) -> None:
-        self._env_file, self._as_json = env_file, as_json
-        self._home = Workplace.nearest(Path.cwd(), os.environ, env_file).home
-        self._terminal = Terminal()
+        self._past, self._as_json = PastRuns(env_file), as_json
+        self._home, self._terminal = self._past.home, Terminal()
 
     def list(self, limit: int) -> None:
         """Print the latest runs."""
@@ -75,7 +65,7 @@ class Records:
 
     def show(self, name: str) -> None:
         """Print a run's story."""
-        with self._store(name) as store:
+        with self._past.store(name) as store:
             history = store.history(store.find(name))
             record = self._record(store, history)
         if self._as_json:
@@ -105,7 +95,7 @@ class Records:
 
     def logs(self, name: str) -> None:
         """Print each log in the order that they were last written, or the journal."""
-        history = self._history(name)
+        history = self._past.history(name)
         if self._as_json:
             for event in history.events:
                 self._terminal.json(event)
@@ -124,7 +114,7 @@ class Records:
         """Cancel a run, or a worker's ticket that has none yet."""
         from devbot.fleet.direct import named, record, withdraw
 
-        with self._store(name) as store:
+        with self._past.store(name) as store:
             entry = named(store, name)
             if entry and withdraw(store, entry):
                 outcome = Outcome(task=entry.key, status="cancelled")
@@ -139,7 +129,7 @@ class Records:
 
     def audit(self, name: str, published: str | None = None) -> int:
         """Check a journal's chain of hashes, and return the exit code."""
-        with self._store(name) as store:
+        with self._past.store(name) as store:
             run_id = store.find(name)
             faults = store.audit(run_id, published)
         if self._as_json:
@@ -151,74 +141,10 @@ class Records:
                 self._terminal.say(f"  {fault}")
         return 1 if faults else 0
 
-    def order_for(
-        self,
-        name: str,
-        answer: str | None = None,
-        approved: bool | None = None,
-        *,
-        resume: bool = False,
-    ) -> tuple[Order, Workplace]:
-        """Return what retries, resumes or answers a run, in its repository and with its flags."""
-        if approved is None and answer is not None and not answer.strip():
-            raise ConfigError("The answer is empty.", "Give it as the last argument.")
-        history = self._history(name)
-        started, options = history.started, history.options.model_copy(update={"force": False})
-        is_planned = history.finished and history.finished.status == "planned"
-        # A retry makes another plan. The dashboard asks for one, and then resumes.
-        if is_planned and resume and not history.is_retry_asked:
-            options = options.model_copy(update={"plan_only": False})
-        place = self._place_of(history).with_tracker(started.tracker)
-        url = history.follow_up.url if history.follow_up else None
-        order = Order(started.reference, options, pull_request=url)
-        if answer is None:
-            return replace(order, retry=None if resume else started.run_id), place
-        reply = Reply(
-            started.run_id, answer, approved, "" if approved is None else getpass.getuser()
-        )
-        return replace(order, reply=reply), place
-
-    def opener_of(self, url: str) -> tuple[str, RunOptions, Workplace] | None:
-        """Return the ticket, flags and place of the run that opened a pull request, if any."""
-        if not self._home.has_store:
-            return None
-        with Store(self._home.database) as store:
-            pull = Pulls(store.database).at(url)
-            run = store.history(pull.run_id) if pull else None
-        if not run or run.started.tracker == TICKETLESS:
-            return None
-        place = self._place_of(run).with_tracker(run.started.tracker)
-        return run.started.reference, run.options, place
-
-    def locate(self, name: str) -> tuple[History, Workplace]:
-        """Return a run, and the repository that it belongs to."""
-        history = self._history(name)
-        return history, self._place_of(history)
-
-    def _place_of(self, run: History) -> Workplace:
-        cwd, started = Path.cwd(), run.started
-        process = {**os.environ, "DEVBOT_HOME": str(self._home.path)}
-        if given := started.assignment:
-            from devbot.delivery.premises import Premises
-
-            # The run may have begun on a host that keeps the file somewhere else.
-            file = Path(given.workspace) if Path(given.workspace).exists() else None
-            premises = Premises.open(file, cwd, process, self._env_file)
-            return premises.place(
-                given.repo, premises.source_of(started), run.options.pr_target_branch
-            )
-        return Workplace.open(
-            cwd,
-            process,
-            env_file=self._env_file,
-            enable_git=run.options.enable_git,
-            root=Path(started.repository),
-        )
-
     def _show_stored_transcripts(self, run: History, except_for: set[str]) -> None:
         """Print the transcripts of the calls that were made on other hosts."""
         name = ""
-        with self._store(run.started.run_id) as store:
+        with self._past.store(run.started.run_id) as store:
             for event in run.events:
                 if isinstance(event, AgentCallStarted):
                     name = event.transcript
@@ -231,18 +157,6 @@ class Records:
                     self._terminal.say(
                         store.get(event.transcript).decode(errors="replace").rstrip()
                     )
-
-    def _history(self, name: str) -> History:
-        with self._store(name) as store:
-            return store.history(store.find(name))
-
-    def _store(self, name: str) -> Store:
-        if not self._home.has_store:
-            raise NotFoundError(
-                f"There is no run '{name}': {self._home.path} has none yet.",
-                "Check DEVBOT_HOME.",
-            )
-        return Store(self._home.database)
 
     def _record(self, store: Store, history: History) -> RunRecord:
         started = history.started

@@ -90,12 +90,7 @@ def resume(
     env_file: flags.EnvFile = None,
 ) -> None:
     """Go on with a run, as running its task again with the same flags would."""
-    from devbot.cli.delivering import Delivering
-    from devbot.cli.records import Records
-
-    order, place = Records(env_file).order_for(run, resume=True)
-    delivering = Delivering(as_json=json, verbose=verbose, quiet=quiet)
-    raise typer.Exit(delivering.order(order, place))
+    _go_on(run, None, None, env_file, resume=True, as_json=json, verbose=verbose, quiet=quiet)
 
 
 @app.command()
@@ -138,10 +133,16 @@ def reject(
 
 
 def _go_on(
-    run: str, text: str | None, approved: bool | None, env_file: Path | None, **output: bool
+    run: str,
+    text: str | None,
+    approved: bool | None,
+    env_file: Path | None,
+    *,
+    resume: bool = False,
+    **output: bool,
 ) -> None:
     from devbot.cli.delivering import Delivering
-    from devbot.cli.records import Records
+    from devbot.cli.past import PastRuns
 
-    order, place = Records(env_file).order_for(run, text, approved)
+    order, place = PastRuns(env_file).order_for(run, text, approved, resume=resume)
     raise typer.Exit(Delivering(**output).order(order, place))
