@@ -4,6 +4,8 @@ PYTHON ?= python3
 JOBS ?= 4
 BIN := .venv/bin
 READY := .venv/ready
+# Container images often set this, and each process would then compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow examples test-real soak bench bench-evidence lint format reference constraints
 

@@ -34,6 +34,14 @@ class QuickProject(Project):
         return self.home / "worktrees" / result.outcome.run_id
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A worker takes seconds to start, so every test that has a fleet is slow."""
+    for item in items:
+        if "fleet" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def fork_server(tmp_path_factory):
     server = ForkServer(tmp_path_factory.mktemp("commands"))

@@ -76,24 +76,12 @@ class ForkServer:
 
 
 def _preload():
-    import gc
-    import importlib
+    from devbot.delivery.warming import warm_up
 
-    import sqlalchemy.dialects.sqlite  # noqa: F401
-    import typer.rich_utils  # noqa: F401
-
-    from devbot.config.model import Configured
-    from devbot.core.value import Value
-
-    heavy = "cli.main cli.delivering cli.records fleet.worker trackers.github"
-    heavy += " trackers.jira.tracker"
-    for module in f"{heavy} trackers.markdown.tracker forges.github forges.local".split():
-        importlib.import_module(f"devbot.{module}")
-    models = [Value, Configured]
-    for model in models:
-        models += model.__subclasses__()
-        model.model_rebuild()
-    gc.freeze()
+    heavy = "cli.main cli.delivering cli.records fleet.worker forges.github trackers.github"
+    heavy += " trackers.jira.tracker trackers.markdown.tracker"
+    ours = (f"devbot.{module}" for module in heavy.split())
+    warm_up(*ours, "pathspec", "typer.rich_utils")
 
 
 def _be_devbot(request):
