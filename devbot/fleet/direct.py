@@ -6,7 +6,7 @@ from devbot.core.history import History
 from devbot.core.text import listed, one_line
 from devbot.fleet.settling import Result, settled
 from devbot.store.ledger import ACTIVE, Entry, Ledger
-from devbot.store.pulls import pull_id
+from devbot.store.pulls import Pulls, pull_id
 from devbot.store.store import Store
 
 _BY_HAND = Limits(max_retries=0)
@@ -29,7 +29,9 @@ def record(store: Store, run: History) -> None:
         url=run.fetched.url,
         state=run.finished.status,
     )
-    changes = settled(blank, Result.of_run(run), _BY_HAND, ledger.now())
+    result = Result.of_run(run)
+    has_ended = Pulls(store.database).has_ended(result.pr_url)
+    changes = settled(blank, result, _BY_HAND, ledger.now(), has_pr_ended=has_ended)
     changes |= {"repo": started.assignment.repo}
     if not entry or run.finished.status == "interrupted":
         # A worker has the flags of its own, so it goes on only with what it began.

@@ -68,8 +68,13 @@ class Result(Value):
         return cls(status="failed", reason=reason, is_before_run=True)
 
 
-def settled(entry: Entry, result: Result, limits: Limits, now: float) -> dict[str, Any]:
-    """Return the changes to a ticket's entry. `due_at` says when it is tried again, if ever."""
+def settled(
+    entry: Entry, result: Result, limits: Limits, now: float, *, has_pr_ended: bool = False
+) -> dict[str, Any]:
+    """Return the changes to a ticket's entry. `due_at` says when it is tried again, if ever.
+
+    A run can be entered again long after its pull request has ended, when nothing watches that.
+    """
     changes: dict[str, Any] = {
         "state": result.status,
         "reason": plain(result.reason)[:_REASON_CHARACTERS] if result.reason else None,
@@ -78,7 +83,7 @@ def settled(entry: Entry, result: Result, limits: Limits, now: float) -> dict[st
         "watched_until": None,
     }
     if result.pr_url:
-        changes |= {"branch": result.branch, "pr_url": result.pr_url, "pr_open": True}
+        changes |= {"branch": result.branch, "pr_url": result.pr_url, "pr_open": not has_pr_ended}
     if result.status == "refused" and result.run_id:
         # The policy stopped it. Like one that has not begun, it is dropped if it leaves the query.
         changes["run_id"] = result.run_id if entry.pr_open else None

@@ -217,7 +217,10 @@ class Supervisor:
         require_room(self._station.premises.home.path)
         ledger = self._station.ledger
         now = ledger.now()
-        changes = settled(entry, result, self._station.workspace.limits, now)
+        has_ended = Pulls(ledger.database).has_ended(result.pr_url)
+        changes = settled(
+            entry, result, self._station.workspace.limits, now, has_pr_ended=has_ended
+        )
         if ledger.update(entry, **changes):
             log(
                 "run.finished" if result.run_id or entry.source != FOLLOW_UP else "follow_up.idle",

@@ -61,6 +61,11 @@ class Pulls:
         ids = [pull_id("/".join(parts[:length])) for length in range(1, len(parts) + 1)]
         return next(iter(self._where(pull_requests.c.id.in_(ids))), None)
 
+    def has_ended(self, url: str | None) -> bool:
+        """Say whether there is one at this address that was last seen merged or closed."""
+        pull = self.get(pull_id(url)) if url else None
+        return pull is not None and pull.state != "open"
+
     def watched(self, repo: str) -> list[Pull]:
         """Return those that are watched in a workspace's repository."""
         return self._where(pull_requests.c.is_watched, pull_requests.c.repo == repo)

@@ -131,6 +131,23 @@ def test_a_merge_that_is_first_seen_by_hand_makes_room_for_another_ticket(fleet,
     assert not fleet.entry("A-1").pr_open
 
 
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_run_that_is_entered_again_does_not_count_its_ended_pull_request(fleet, github, by_hand):
+    fleet.ticket("A-1")
+    fleet.once()
+    github.close(github.pulls[0])
+    fleet.once()
+
+    if by_hand:
+        fleet.project.deliver("--repo", "app", task="A-1")
+    else:
+        fleet.let_time_pass("A-1")
+        fleet.once()
+
+    assert [each["status"] for each in fleet.runs()] == ["delivered"]
+    assert (fleet.entry("A-1").state, fleet.entry("A-1").pr_open) == ("delivered", False)
+
+
 def test_a_pull_request_that_is_closed_and_opened_again_is_still_followed(fleet, github):
     fleet.ticket("A-1")
     fleet.agent.on("follow-up", QUESTION)
