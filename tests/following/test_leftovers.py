@@ -167,6 +167,25 @@ def test_a_pull_request_that_is_closed_and_opened_again_is_still_followed(fleet,
     assert "It is fine." in github.said_in(pull)[-1][1]
 
 
+def test_a_held_ticket_goes_on_once_its_own_pull_request_is_open_again(fleet, github):
+    fleet.configure(defaults={"max_open_prs": 1})
+    fleet.ticket("A-1")
+    fleet.once()
+    github.close(first := github.pulls[0])
+    fleet.ticket("A-2")
+    fleet.once()
+    fleet.ticket("A-1", "Please, once more.")
+    fleet.once()
+    assert fleet.entry("A-1").state == "held"
+
+    first.state = "open"
+    assert fleet.project.devbot("follow-up", fleet.entry("A-1").pr_url).code == 0
+    fleet.once()
+
+    assert fleet.entry("A-1").state in ("delivered", "unchanged")
+    assert len(github.pulls) == 2
+
+
 def test_a_second_try_is_awaited_however_old_the_commit_is(fleet, github):
     fleet.ticket("A-1")
     fleet.once()

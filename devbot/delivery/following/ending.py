@@ -66,7 +66,11 @@ def note_reopened(store: Store, url: str) -> None:
     """Follow an open pull request again, if it was recorded as closed."""
     pulls = Pulls(store.database)
     if (pull := pulls.get(pull_id(url))) and pull.state != "open":
-        Ledger(store.database).note_open(pull.url, is_open=True)
+        ledger = Ledger(store.database)
+        ledger.note_open(pull.url, is_open=True)
+        for entry in ledger.in_states(["held"], pull.repo):
+            if entry.pr_url == pull.url:  # It needs no room now, so none would be made for it.
+                ledger.update(entry, state="ready", reason=None, due_at=ledger.now())
         pulls.update(pull.id, state="open", ended_at=None, is_watched=pull.repo is not None)
 
 
