@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
-from itertools import count
 from typing import Any, TypeVar
 
 import requests
@@ -68,7 +67,7 @@ class Client:
     def sparse_pages(self, aim: str, path: str, shape: type[T]) -> Iterator[T]:
         """Yield a list whose total counts items that are then left out of their pages."""
         fullest = 1
-        for page in count(1):
+        for page in self._page_numbers(aim):
             items, total = self._page(aim, path, _list_of(shape), {}, page)
             yield from items
             fullest = max(fullest, len(items))
@@ -132,7 +131,7 @@ class Client:
         query: dict[str, str],
     ) -> Iterator[tuple[list[T], int | None]]:
         seen = 0
-        for page in count(1):
+        for page in self._page_numbers(aim):
             content, total = self._page(aim, path, shape, query, page)
             items = inside(content)
             yield items, total
@@ -141,6 +140,11 @@ class Client:
             seen += len(items)
             if not items or (total is not None and seen >= total):
                 return
+
+    def _page_numbers(self, aim: str) -> Iterator[int]:
+        """A list that states no total, and ignores which page is asked for, would never end."""
+        yield from range(1, limits.PAGES + 1)
+        raise ServiceError(f"{self._failed(aim)}: there are more than {limits.PAGES} pages.")
 
     def _page(
         self, aim: str, path: str, shape: type[Page], query: dict[str, str], page: int

@@ -1,5 +1,7 @@
 """What a real Gitea cannot be made to show. tests/real runs the conformance suites."""
 
+import math
+
 import pytest
 from devbot_gitea import devbot_forges, devbot_trackers
 
@@ -12,6 +14,7 @@ from devbot.api import (
     OutageError,
     Remote,
     ServiceError,
+    limits,
 )
 from tests.fakes.gitea import BOT, REPORTER, TOKEN, FakeGitea, contract_violations, post
 from tests.fakes.server import FakeServer, Reply, route
@@ -179,6 +182,14 @@ def test_a_look_up_reads_pages_only_while_they_save_requests(gitea, tracker, num
 
     assert sorted(found) == sorted(f"gitea-{number}" for number in numbers if number <= 500)
     assert len(gitea.requests()) == requests
+
+
+def test_pages_that_never_end_are_given_up_on(gitea, forge, monkeypatch):
+    monkeypatch.setattr(limits, "PAGES", 3)
+    gitea.fail("GET", "*/pulls", 200, times=math.inf, body=[gitea.add_pull("another")])
+
+    with pytest.raises(ServiceError, match="more than 3 pages"):
+        forge.find_pull_request("topic")
 
 
 def test_a_rate_limit_says_how_long(gitea, tracker):

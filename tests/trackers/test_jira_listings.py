@@ -1,9 +1,11 @@
+import math
 from pathlib import Path
 
 import pytest
 
+from devbot.core import limits
 from devbot.core.adapters import AdapterContext
-from devbot.core.errors import OutageError
+from devbot.core.errors import OutageError, ServiceError
 from devbot.trackers.jira.tracker import JiraTracker
 from tests.fakes.jira import FakeJiraCloud, FakeJiraDataCenter
 
@@ -91,3 +93,16 @@ def test_a_ticket_that_cloud_fails_to_read_is_not_taken_for_deleted(jira, tracke
 
     with pytest.raises(OutageError, match="could not read every ticket"):
         tracker.look_up(["PROJ-1"])
+
+
+def test_pages_that_never_end_are_given_up_on(jira, tracker, monkeypatch):
+    monkeypatch.setattr(limits, "PAGES", 3)
+    jira.add_issue("PROJ-1")
+    jira.fail("GET", "*/search*", 200, times=math.inf, body={"issues": [], "nextPageToken": "a"})
+    endless = {"comments": [{"id": "1"}], "total": 10**9}
+    jira.fail("GET", "*/comment", 200, times=math.inf, body=endless)
+
+    with pytest.raises(ServiceError, match="more than 3 pages"):
+        tracker.search("project = PROJ")
+    with pytest.raises(ServiceError, match="more than 3 pages"):
+        tracker.fetch("PROJ-1")

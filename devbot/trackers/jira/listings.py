@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from devbot.core.errors import OutageError
+from devbot.core import limits
+from devbot.core.errors import OutageError, ServiceError
 from devbot.core.priorities import NORMAL_PRIORITY, priority_from_name
 from devbot.core.text import one_line
 from devbot.core.tracker import Listing
@@ -21,7 +22,7 @@ def search(client: Client, site: Site, jql: str, **options: str) -> list[replies
     issues: list[replies.Issue] = []
     path = "search/jql" if site.is_cloud else "search"
     query: dict[str, str | int] = {"jql": jql, "fields": _FIELDS, "maxResults": _PAGE, **options}
-    while True:
+    for _ in range(limits.PAGES):
         page = client.read(replies.SearchPage, path, "search", **query)
         issues += page.issues
         if page.next_page_token:
@@ -30,6 +31,7 @@ def search(client: Client, site: Site, jql: str, **options: str) -> list[replies
             query["startAt"] = len(issues)
         else:
             return issues
+    raise ServiceError(f"Jira's search has more than {limits.PAGES} pages.", "Narrow the query.")
 
 
 def look_up(client: Client, site: Site, keys: Sequence[str]) -> Iterator[replies.Issue]:

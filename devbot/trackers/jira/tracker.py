@@ -188,7 +188,7 @@ class JiraTracker:
 
     def _posts(self, key: str) -> Iterator[replies.IssueComment]:
         path, doing, seen = f"issue/{key}/comment", f"read the comments of {key}", 0
-        while True:
+        for _ in range(limits.PAGES):
             page = self._client.read(
                 replies.CommentPage, path, doing, startAt=seen, maxResults=_PAGE
             )
@@ -196,6 +196,7 @@ class JiraTracker:
             seen += len(page.comments)
             if not page.comments or seen >= page.total:
                 return
+        raise ServiceError(f"The comments of {key} fill more than {limits.PAGES} pages.")
 
 
 def _comment(comment: replies.IssueComment, account: replies.User) -> Comment:
