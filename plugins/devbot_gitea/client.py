@@ -1,6 +1,6 @@
 """Requests to one instance: each is sent once, and a failure is one of devbot's errors."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
@@ -20,13 +20,14 @@ from devbot.api import (
     limits,
     no_reply,
 )
-from devbot_gitea.replies import Many, User
+from devbot_gitea.replies import Issue, Many, Pull, User
 from devbot_gitea.site import TOKEN, Site
 
 T = TypeVar("T")
 Page = TypeVar("Page")
+Numbered = TypeVar("Numbered", Issue, Pull)
 
-PAGE_SIZE = 50
+_PAGE_SIZE = 50
 _SCOPES = "write:repository, write:issue, read:user and read:organization"
 
 
@@ -149,7 +150,7 @@ class Client:
     def _page(
         self, aim: str, path: str, shape: type[Page], query: dict[str, str], page: int
     ) -> tuple[Page, int | None]:
-        place = {"page": str(page), "limit": str(PAGE_SIZE)}
+        place = {"page": str(page), "limit": str(_PAGE_SIZE)}
         reply = self.send(aim, "GET", path, query=query | place)
         stated = reply.headers.get("X-Total-Count", "")
         return self._read(aim, reply, shape), int(stated) if stated.isdecimal() else None
@@ -195,6 +196,21 @@ class _Session(requests.Session):
         if self._site.owns(request.url or ""):
             request.headers["Authorization"] = f"token {self._token}"
         return request
+
+
+def sift(listed: Iterable[Numbered], numbers: Collection[int]) -> dict[int, Numbered]:
+    """Pick these out of a list, since Gitea cannot list by number.
+
+    It is read until that has taken as many requests as asking for the rest one by one would.
+    """
+    found = {}
+    for seen, each in enumerate(listed, 1):
+        if each.number in numbers:
+            found[each.number] = each
+        left, (pages, into_the_next) = len(numbers) - len(found), divmod(seen, _PAGE_SIZE)
+        if not left or (pages >= left and not into_the_next):
+            break
+    return found
 
 
 def _list_of(shape: type[T]) -> type[list[T]]:

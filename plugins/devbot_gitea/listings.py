@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from devbot.api import Listing, NotFoundError, priority_from_labels
-from devbot_gitea.client import PAGE_SIZE, Client
+from devbot_gitea.client import Client, sift
 from devbot_gitea.replies import Dependency, Issue, Many, Note
 from devbot_gitea.site import Address
 
@@ -34,20 +34,13 @@ def find_issues(client: Client, repository: str, numbers: Iterable[int]) -> Iter
     """Yield those of a repository's issues that still exist."""
     aim, path, wanted = f"read issues of {repository}", f"/repos/{repository}/issues", {*numbers}
 
-    # Gitea cannot list by number. The open issues are read until that has taken as many
-    # requests as asking for the rest one by one would.
+    found: dict[int, Issue] = {}
     if len(wanted) > 1:
         with suppress(NotFoundError):
-            listed = client.pages(aim, path, Issue, type="issues", state="open")
-            for count, issue in enumerate(listed, 1):
-                if issue.number in wanted:
-                    wanted.remove(issue.number)
-                    yield issue
-                pages, into_the_next = divmod(count, PAGE_SIZE)
-                if not wanted or (pages >= len(wanted) and not into_the_next):
-                    break
+            found = sift(client.pages(aim, path, Issue, type="issues", state="open"), wanted)
+    yield from found.values()
 
-    for number in sorted(wanted):
+    for number in sorted(wanted - found.keys()):
         with suppress(NotFoundError):
             issue = client.call(aim, "GET", f"{path}/{number}", Issue)
             if issue.pull_request is None:

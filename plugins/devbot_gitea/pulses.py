@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from devbot.api import NotFoundError, Pulse
-from devbot_gitea.client import PAGE_SIZE, Client
+from devbot_gitea.client import Client, sift
 from devbot_gitea.replies import Comparison, File, Pull
 from devbot_gitea.repository import Repository
 
@@ -34,19 +34,14 @@ class Pulses:
         ]
 
     def _find(self, wanted: set[int]) -> Iterator[Pull]:
-        # The list is read until that has taken as many requests as asking for the rest would.
+        path, found = f"{self._repository.path}/pulls", dict[int, Pull]()
         if len(wanted) > 1:
-            path, ours = f"{self._repository.path}/pulls", self._client.account
+            ours = self._client.account
             listed = self._client.pages(self._aim, path, Pull, state="open", poster=ours)
-            for count, pull in enumerate(listed, 1):
-                if pull.number in wanted:
-                    wanted.remove(pull.number)
-                    yield pull
-                pages, into_the_next = divmod(count, PAGE_SIZE)
-                if not wanted or (pages >= len(wanted) and not into_the_next):
-                    break
+            found = sift(listed, wanted)
+        yield from found.values()
 
-        for number in sorted(wanted):
+        for number in sorted(wanted - found.keys()):
             with suppress(NotFoundError):
                 yield self._repository.pull(number)
 
