@@ -1,7 +1,6 @@
 """How many pull requests stand, from one list. Gitea's API has no conditional requests."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
 from devbot.api import NotFoundError, Pulse
 from devbot_gitea.client import Client, sift
@@ -42,8 +41,11 @@ class Pulses:
         yield from found.values()
 
         for number in sorted(wanted - found.keys()):
-            with suppress(NotFoundError):
+            try:
                 yield self._repository.pull(number)
+            except NotFoundError:
+                # A repository that the token cannot see answers the same, and that may pass.
+                self._client.send(self._aim, "GET", self._repository.path)
 
     def _conflicts(self, pull: Pull) -> bool:
         if pull.state != "open" or pull.mergeable:

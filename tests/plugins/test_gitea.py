@@ -192,6 +192,16 @@ def test_pages_that_never_end_are_given_up_on(gitea, forge, monkeypatch):
         forge.find_pull_request("topic")
 
 
+def test_a_pull_request_is_gone_only_if_its_repository_can_be_seen(gitea, forge):
+    gitea.fail("GET", "*/pulls/1", 404, times=math.inf)
+    gitea.fail("GET", "*/widgets", 404)
+    with pytest.raises(NotFoundError):
+        forge.pulses([1])
+
+    gitea.fail("GET", "*/widgets", 200, body={})
+    assert forge.pulses([1]) == []
+
+
 def test_a_rate_limit_says_how_long(gitea, tracker):
     gitea.rate_limit("GET", "*", retry_after=7)
 
