@@ -1,10 +1,10 @@
 """Finding a past run, and what it takes to go on with it."""
 
-import getpass
 import os
 from dataclasses import replace
 from pathlib import Path
 
+from devbot.config.environment import user_name
 from devbot.core.errors import ConfigError, NotFoundError
 from devbot.core.history import History
 from devbot.core.options import RunOptions
@@ -58,9 +58,7 @@ class PastRuns:
         order = Order(started.reference, options, pull_request=url)
         if answer is None:
             return replace(order, retry=None if resume else started.run_id), place
-        reply = Reply(
-            started.run_id, answer, approved, "" if approved is None else getpass.getuser()
-        )
+        reply = Reply(started.run_id, answer, approved, "" if approved is None else user_name())
         return replace(order, reply=reply), place
 
     def opener_of(self, url: str) -> tuple[str, RunOptions, Workplace] | None:

@@ -1,5 +1,6 @@
 """The environment's layers, and devbot's home."""
 
+import getpass
 import io
 import os
 import re
@@ -131,3 +132,11 @@ def read_env_file(path: Path) -> dict[str, str]:
         if binding.key and binding.value is not None:
             values[binding.key] = binding.value
     return values
+
+
+def user_name() -> str:
+    """Name whoever runs this process. In a container, its user may have only a number."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"user {os.getuid()}"

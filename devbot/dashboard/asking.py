@@ -1,12 +1,12 @@
 """What a request can ask for, read the same way by the pages and the API."""
 
-import getpass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import HTTPException, Request
 from pydantic import AfterValidator, ConfigDict, Field
 
+from devbot.config.environment import user_name
 from devbot.core.text import one_line
 from devbot.core.value import Value
 from devbot.dashboard.access import TOKEN_VARIABLE, Access
@@ -80,5 +80,5 @@ def steering_for(request: Request, action: str, *, has_token: bool = False) -> S
             "Answering, approving and rejecting need the dashboard's token.\n"
             f"It is in the link that the dashboard printed as it started, or in {TOKEN_VARIABLE}.",
         )
-    who = "a holder of the token" if access.is_private else getpass.getuser()
+    who = "a holder of the token" if access.is_private else user_name()
     return Steering(request.app.state.site, f"{who} (in the dashboard)")

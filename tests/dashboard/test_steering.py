@@ -1,6 +1,7 @@
 """Real runs, with a scripted agent, steered from the dashboard."""
 
 import json
+import pwd
 import re
 import shutil
 import signal
@@ -10,7 +11,7 @@ import pytest
 import requests
 
 from devbot.core import events, limits
-from tests.dashboard.scene import dashboard
+from tests.dashboard.scene import Journal, dashboard
 from tests.fleet.scene import Fleet, until
 from tests.priced import use_priced_agent
 
@@ -210,3 +211,14 @@ def test_a_follow_up_is_retried_by_the_worker_and_counts_towards_the_merge(fleet
     ] * 2
     total = page.json("/api/insights")["total"]
     assert (total["pull_requests"], total["merge_rate"], total["usd_per_merged"]) == (1, 1, 2)
+
+
+def test_a_user_who_has_only_a_number_can_steer(page, monkeypatch):
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    run = Journal(page.store).end("failed")
+
+    story = page.act(run.id, "cancel").json()
+
+    assert re.fullmatch(r"It was cancelled by user \d+ \(in the dashboard\)\.", story["reason"])
