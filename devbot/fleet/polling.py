@@ -66,8 +66,7 @@ class Poll:
 
     def _adopt_orphans(self) -> None:
         """Take on this tracker's tickets whose source has been renamed or removed."""
-        known = [source.name for source in self._premises.workspace.sources]
-        for entry in self._ledger.unsettled(except_sources=known):
+        for entry in self._ledger.unsettled(except_sources=self._station.origins):
             with suppress(DevbotError):
                 if short_hash(self._tracker.identify(entry.reference)) == entry.id:
                     self._ledger.update(entry, source=self._source.name)

@@ -11,8 +11,9 @@ from devbot.core.options import RunOptions
 from devbot.core.secrets import Secrets
 from devbot.delivery.premises import Premises
 from devbot.fleet.log import log
-from devbot.store.ledger import Ledger
+from devbot.store.ledger import FOLLOW_UP, Ledger
 from devbot.store.store import Store
+from devbot.trackers.schedule import PREFIX
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class Station:
     def workspace(self) -> Workspace:
         """The last good workspace."""
         return self.premises.workspace
+
+    @property
+    def origins(self) -> list[str]:
+        """All that an entry's `source` can be while this workspace is in force."""
+        schedules = [f"{PREFIX}{each.id}" for each in self.workspace.schedules]
+        return [FOLLOW_UP, *(each.name for each in self.workspace.sources), *schedules]
 
     @property
     def ledger(self) -> Ledger:

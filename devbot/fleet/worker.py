@@ -34,7 +34,7 @@ from devbot.fleet.sweeping import sweep
 from devbot.fleet.watching import Watch
 from devbot.fleet.webhooks import SECRET_VARIABLE, Nudge, listen
 from devbot.process.disk import require_room
-from devbot.store.ledger import ACTIVE, FOLLOW_UP
+from devbot.store.ledger import ACTIVE
 from devbot.store.pulls import Pulls
 from devbot.store.shifts import POLL, WATCH, Shifts
 from devbot.store.store import Store
@@ -256,9 +256,7 @@ class Worker:
 
     def _reconsider(self, now: float) -> None:
         """After a start or an edit, try what another agent or another setting may have mended."""
-        station, ledger = self._station, self._station.ledger
-        known = {FOLLOW_UP, *(each.name for each in station.workspace.sources)}
-        known |= {f"{PREFIX}{each.id}" for each in station.workspace.schedules}
+        ledger, known = self._station.ledger, self._station.origins
         for entry in ledger.unsettled():
             if entry.source not in known and not entry.run_id and entry.state != "running":
                 ledger.forget(entry)
