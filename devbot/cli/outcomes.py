@@ -1,5 +1,6 @@
 """Showing how a run ended, or what one would do."""
 
+import re
 from typing import TYPE_CHECKING
 
 from devbot.cli.terminal import Terminal
@@ -23,6 +24,7 @@ STATUS_STYLES = {
     "stopped": "yellow",
 }
 _REASON_LINES = 30
+_FENCE = re.compile(r"`+|`{3,}\w+")
 
 
 def show_outcome(outcome: Outcome, home: Home, terminal: Terminal, status: str = "") -> None:
@@ -72,7 +74,7 @@ def spending(usage: RunUsage) -> str:
 
 
 def _shortened(reason: str) -> str:
-    lines = [line for line in reason.splitlines() if line.strip("`")]
+    lines = [line for line in reason.splitlines() if line and not _FENCE.fullmatch(line)]
     if len(lines) > _REASON_LINES:
         lines[5 : 5 - _REASON_LINES] = ["[…]"]
     return "\n".join(lines)

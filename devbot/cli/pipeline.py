@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="pipeline", help="Show and check the pipeline.", no_args_is_help=True)
 
+_LISTED = 3
+
 
 @app.command()
 def show(
@@ -135,7 +137,7 @@ def _show(outline: "Outline", terminal: "Terminal") -> None:
         for key, value in step.options.items():
             if value != step.about:
                 row("", "", f"{key}: {_written(value)}", "cyan")
-        usual = [f"{key}: {_written(it)}" for key, it in step.defaults.items() if it is not None]
+        usual = [f"{key}: {_briefly(it)}" for key, it in step.defaults.items() if _is_set(it)]
         for line in filter(None, [", ".join(usual), step.plugin and f"from {step.plugin}"]):
             row("", "", line, "dim")
 
@@ -145,6 +147,19 @@ def _show(outline: "Outline", terminal: "Terminal") -> None:
         terminal.say(f"\nPublished with the pull request: {shown or 'nothing'}{uploader}")
     for text in outline.warnings:
         terminal.note(("warning: ", "yellow"), text)
+
+
+def _is_set(default: object) -> bool:
+    if isinstance(default, dict):
+        return any(map(_is_set, default.values()))
+    return default not in (None, [])
+
+
+def _briefly(default: object) -> str:
+    """Cut a long list, which would bury the steps. `--json` has all of it."""
+    if isinstance(default, list) and len(default) > _LISTED:
+        return f"{_written(default[:_LISTED])} and {len(default) - _LISTED} more"
+    return _written(default)
 
 
 def _written(value: object) -> str:

@@ -18,6 +18,13 @@ from devbot.delivery.cancelling import cancel
 from devbot.delivery.holding import is_running
 from devbot.store.store import Store
 
+_PIPELINES = {
+    "repository-file": "from the repository's pipeline_file in the workspace",
+    "settings": "from .devbot/settings.json",
+    "defaults-file": "from the workspace's default pipeline_file",
+    "built-in": "built in",
+}
+
 
 class RunRecord(Outcome):
     """A line of `runs list --json` and `runs show --json`."""
@@ -78,7 +85,7 @@ class Records:
                 ("Repository", record.repository),
                 ("Started", f"{record.started.astimezone():%Y-%m-%d %H:%M:%S}"),
                 ("Worked", duration(history.seconds_worked(history.events[-1].at))),
-                ("Pipeline", f"from the {record.pipeline_layer} layer"),
+                ("Pipeline", _PIPELINES.get(record.pipeline_layer, record.pipeline_layer)),
             ]
         )
         self._terminal.say()

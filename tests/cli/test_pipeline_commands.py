@@ -52,6 +52,20 @@ def test_show_gives_each_steps_id_options_and_source(project):
         assert expected in text
 
 
+def test_show_cuts_long_defaults_and_leaves_out_empty_ones(project):
+    chosen = ["a/", "b/", "c/", "d/"]
+    project.pipeline({"use": "guard", "tests": chosen})
+
+    shown = json.loads(project.devbot("pipeline", "show", "--json").stdout)
+    text = project.devbot("pipeline", "show").stdout
+
+    [paths] = [s["defaults"]["protectedPaths"] for s in shown["steps"] if s["id"] == "guard"]
+    assert f"protectedPaths: {json.dumps(paths[:3])} and {len(paths) - 3} more" in text
+    assert f"tests: {json.dumps(chosen)}" in text
+    assert "judge:" not in text
+    assert "allowSecrets" not in text
+
+
 def test_check_needs_no_agent_or_credential_and_leaves_nothing_behind(project):
     project.pipeline({"use": "verify", "agent": "codex:small"})
     del project.env["DEVBOT_AGENT_COMMAND"], project.env["DEVBOT_TASKS_DIR"]
