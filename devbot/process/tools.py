@@ -1,6 +1,7 @@
 """Running devbot's own tools, such as git, for their output."""
 
 import os
+import selectors
 import subprocess
 import tempfile
 import time
@@ -13,6 +14,8 @@ from devbot.core.errors import ConfigError, DevbotError
 from devbot.process.tree import end_tree
 
 _POLL_SECONDS = 0.2
+_PIPE_BYTES = limits.MIB
+"""The most that a pipe can hold."""
 
 
 def run_tool(
@@ -51,18 +54,27 @@ def run_tool(
         finally:
             if process.poll() is None:
                 end_tree(process)
-    return subprocess.CompletedProcess(argv, process.returncode, output or b"", errors or b"")
+    return subprocess.CompletedProcess(argv, process.returncode, output, errors)
 
 
-def _collect(process: subprocess.Popen[bytes], timeout: float) -> tuple[bytes | None, bytes | None]:
+def _collect(process: subprocess.Popen[bytes], timeout: float) -> tuple[bytes, bytes]:
     """Read until the process exits: a daemon that it started, as ssh does, may hold the pipes."""
-    deadline = time.monotonic() + timeout
-    while True:
-        exited = process.poll() is not None
-        try:
-            return process.communicate(timeout=_POLL_SECONDS)
-        except subprocess.TimeoutExpired as so_far:
-            if exited:
-                return so_far.stdout, so_far.stderr
-            if time.monotonic() > deadline:
-                raise
+    deadline, output, errors = time.monotonic() + timeout, bytearray(), bytearray()
+    with selectors.PollSelector() as pipes:
+        for pipe, content in ((process.stdout, output), (process.stderr, errors)):
+            if pipe:
+                pipes.register(pipe, selectors.EVENT_READ, content)
+        while pipes.get_map() and process.poll() is None and time.monotonic() < deadline:
+            _read(pipes, _POLL_SECONDS)
+        process.wait(deadline - time.monotonic())
+        # The rest of what it wrote is in the pipes. No clock may cut that short on a busy host.
+        _read(pipes, 0)
+    return bytes(output), bytes(errors)
+
+
+def _read(pipes: selectors.BaseSelector, wait: float) -> None:
+    for key, _ in pipes.select(wait):
+        if chunk := os.read(key.fd, _PIPE_BYTES):
+            key.data.extend(chunk)
+        else:
+            pipes.unregister(key.fileobj)

@@ -27,6 +27,12 @@ def test_keeps_output_from_before_a_pause(run):
     assert run("sh", "-c", "echo a; sleep 0.3; cat", stdin=b"b").stdout == b"a\nb"
 
 
+def test_loses_no_output_where_the_host_is_too_busy_to_read_in_time(run, monkeypatch):
+    monkeypatch.setattr("devbot.process.tools._POLL_SECONDS", 0)
+
+    assert {run("echo", "whole").stdout for _ in range(20)} == {b"whole\n"}
+
+
 def test_writes_to_a_file_if_given_one(run, tmp_path):
     with (tmp_path / "out").open("wb") as file:
         assert run("env", stdout=file).stdout == b""
