@@ -131,7 +131,7 @@ def test_what_is_pushed_already_is_neither_judged_nor_rewritten(project):
     result = project.deliver("--force")
 
     assert result.code == 0, result.stdout
-    assert last_result(project).note == "nothing found in 1 file"
+    assert last_result(project).note == "a secret taken out of the commits"
     assert project.remote_git("rev-parse", f"{BRANCH}^") == theirs
     assert TOKEN not in pushed(project)
 
