@@ -39,6 +39,8 @@ def follow_up(
     from devbot.core.options import RunOptions
     from devbot.delivery.order import Order
 
+    if os.path.isfile(url):  # noqa: PTH113
+        url = Path(url).resolve().as_uri()  # The local forge's, which the store knows by its URL.
     if known := PastRuns(env_file).opener_of(url):
         reference, options, place = known
     else:

@@ -47,7 +47,7 @@ def deliver(order: Order, place: Workplace, watcher: Watcher) -> Outcome:
     try:
         done = carry_out(order, place, watcher)
         if isinstance(done, Rest):
-            task, reason = plain(order.reference), plain(done.reason)
+            task, reason = plain(done.task_key or order.reference), plain(done.reason)
             return Outcome(task=task, status="unchanged", reason=reason, pr_url=order.pull_request)
         return done.outcome(place.home.output_dir(done.started.run_id))
     except DevbotError as error:

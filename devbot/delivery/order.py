@@ -53,6 +53,8 @@ class Rest:
     reason: str
     look_again_in: float | None = None
     """Seconds, if that may change with no sign on the pull request."""
+    task_key: str | None = None
+    """As the task's runs have it, if it has any."""
 
 
 def take_reply(order: Order, runs: Sequence[History], place: Workplace, store: Store) -> None:

@@ -44,8 +44,10 @@ def test_a_review_a_check_and_a_merge_on_the_local_forge(project):
     fleet.agent.on("follow-up", "Mended.", write={"mended.txt": "x"})
 
     people.comment_on_line(pull, "feature.txt", 1, "Sort these.")
-    by_hand = project.devbot("follow-up", pull.url)
-    assert by_hand.code == 0
+    by_path = project.devbot("follow-up", str(file_of(pull)), "--json").outcome
+    assert (by_path.task, by_path.status) == ("A-1", "delivered")
+    again = project.devbot("follow-up", pull.url, "--json").outcome
+    assert (again.task, again.status, again.run_id) == ("A-1", "unchanged", None)
     people.set_check(people.tip(pull.branch), "test", "failed", "3 != 4")
     fleet.once()
     people.merge(pull)

@@ -1,6 +1,7 @@
 """The way of one follow-up: fetch, decide, run the pipeline, reply."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from devbot.core import events
@@ -34,6 +35,15 @@ def follow(
     order: Order, name: TaskName, place: Workplace, store: Store, hold: Hold, watcher: Watcher
 ) -> History | Rest:
     """Do one round on a pull request, or go on with the last one."""
+    done = _follow(order, name, place, store, hold, watcher)
+    if isinstance(done, Rest) and (latest := store.run_ids(task_id=name.task_id, limit=1)):
+        return replace(done, task_key=store.history(latest[0]).started.task_key)
+    return done
+
+
+def _follow(
+    order: Order, name: TaskName, place: Workplace, store: Store, hold: Hold, watcher: Watcher
+) -> History | Rest:
     forge, number = place.followable(str(order.pull_request))
     forge = fenced(forge, place.confirm)
     pull_request = patiently(partial(forge.pull_request, number))
