@@ -1,6 +1,7 @@
 """`devbot workspace`."""
 
 import os
+import shlex
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -42,11 +43,12 @@ def init(
     if not is_new:
         terminal.say(("Kept", "yellow"), f" {file}, which was there already.")
         return
+    flag = f" --workspace {shlex.quote(str(workspace))}" if workspace else ""
     steps = [
         *([] if query else ["Set tracker and task_query in it"]),
         f"Put the tracker's, forge's and agent's credentials in {home.path / '.env'}",
-        "Add a repository:  devbot workspace add NAME REMOTE",
-        "Try it:            devbot worker --once",
+        f"Add a repository:  devbot workspace add NAME REMOTE{flag}",
+        f"Try it:            devbot worker --once{flag}",
     ]
     terminal.say(("Wrote", "green"), f" {file}\n\n", ("Next", "bold"))
     for number, step in enumerate(steps, 1):

@@ -97,3 +97,9 @@ def test_add_extends_lists_that_are_written_inline(tmp_path):
     assert [repo.remote for repo in workspace.repos] == ["a", 'b "c"']
     assert workspace.routing.rules[0].labels == ("x",)
     assert b"  # Mine.\r\n" in file.read_bytes()
+
+
+def test_the_next_steps_name_a_workspace_that_is_not_the_homes(project):
+    said = project.devbot("workspace", "init", "--workspace", "my fleet.toml").stdout
+
+    assert "devbot worker --once --workspace 'my fleet.toml'" in said
