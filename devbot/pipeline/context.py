@@ -103,9 +103,13 @@ class Context:
         self.run.warn(text, self.step.id)
 
     def decision_on(self, subject: str) -> Decided | None:
-        """Return a person's last word on `Wait(approval=subject)`: `approved`, `by`, `comment`."""
-        decisions = self.run.history.all(Decided)
-        return next((each for each in reversed(decisions) if each.subject == subject), None)
+        """Return a person's last word on `Wait(approval=subject)`: `approved`, `by`, `comment`.
+
+        An approval outlasts a retry. A rejection does not, so that the person is asked again.
+        """
+        history = self.run.history
+        last = next((e for e in reversed(history.all(Decided)) if e.subject == subject), None)
+        return last if last and (last.approved or last in history.attempt.events) else None
 
     def run_agent(self, prompt: str, read_only: bool = False) -> str:
         """Call the agent and return its answer. After a crash, a finished call is replayed."""

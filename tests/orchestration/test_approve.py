@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.fakes.github import FakeGitHub
 from tests.fleet.scene import Fleet
 
@@ -44,6 +46,30 @@ def test_a_rejections_comment_is_repaired_and_a_bare_one_ends_the_run(project):
     assert "Name it better." in project.agent.prompts("repair")[0]
 
     assert (project.devbot("runs", "reject", "TASK-1").code, project.pushed_branches) == (3, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "steps", [["approve"], ["plan", "approve", "implement", "commit", "finalize"]]
+)
+def test_a_retry_asks_again_for_what_was_rejected(project, steps):
+    project.pipeline(*steps)
+    project.deliver()
+    assert project.devbot("runs", "reject", "TASK-1").code == 3
+
+    assert project.devbot("runs", "retry", "TASK-1").code == 4
+    assert project.devbot("runs", "approve", "TASK-1").code == 0
+
+
+@pytest.mark.slow
+def test_a_retry_keeps_an_approval(project):
+    project.pipeline("approve", {"use": "check", "command": "false", "onFail": "halt"})
+    project.deliver()
+    assert project.devbot("runs", "approve", "TASK-1").code == 3
+
+    retried = project.devbot("runs", "retry", "TASK-1", "--json")
+
+    assert retried.steps[-2:] == ["approve:continue", "check:halt"]
 
 
 def test_a_worker_holds_no_slot_and_takes_the_answer_from_the_ticket(project):
