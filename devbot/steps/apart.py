@@ -1,7 +1,8 @@
 """Editing calls in worktrees of their own, whose results outlive a crash or a question."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 
@@ -39,8 +40,29 @@ def take_files(ctx: Context, tree: str) -> Snapshot:
     """Make the step's files those of a tree, on the commits that it has."""
     worktree = ctx.run.worktree
     worktree.sweep()
-    worktree.restore(worktree.snapshot().model_copy(update={"tree": tree}))
+    with all_or_nothing(ctx) as before:
+        worktree.restore(before.model_copy(update={"tree": tree}))
     return ctx.run.save_work()
+
+
+@contextmanager
+def all_or_nothing(ctx: Context) -> Iterator[Snapshot]:
+    """Yield the step's files as they are, and go back to them if the code inside is cut short.
+
+    A retry adopts whatever files it finds, and would take half of a merge for work.
+    """
+    worktree = ctx.run.worktree
+    before = worktree.snapshot()
+    worktree.git_dir.set_observed(before)  # After a kill, the next process goes back.
+    try:
+        yield before
+    except BaseException:
+        worktree.git_dir.clear_locks()
+        worktree.touch()
+        worktree.restore(before)
+        worktree.git_dir.set_observed(None)
+        raise
+    worktree.git_dir.set_observed(None)
 
 
 def _do(job: Job, key: str, ctx: Context) -> LaneFinished:

@@ -5,7 +5,14 @@ from functools import partial
 
 from devbot.api import AgentError, Context, Wait
 from devbot.core.answers import closing_questions
-from devbot.core.events import LaneFinished, LaneMerged, Planned, StepFinished, WorkAdopted
+from devbot.core.events import (
+    LaneFinished,
+    LaneMerged,
+    Planned,
+    RunFinished,
+    StepFinished,
+    WorkAdopted,
+)
 from devbot.core.plan import Subtask
 from devbot.core.text import listed
 from devbot.git.markers import with_markers
@@ -13,7 +20,7 @@ from devbot.git.trees import merge_trees
 from devbot.pipeline.results import Conclusion
 from devbot.pipeline.run import Lane
 from devbot.pipeline.step import AgentChoice
-from devbot.steps.apart import take_files, work_apart
+from devbot.steps.apart import all_or_nothing, take_files, work_apart
 from devbot.steps.asking import ask_for_edits, prompt_for, waiting_for
 
 _TRIES = 2
@@ -66,6 +73,10 @@ class Split:
                 for each in run.history.events[: last.seq]
                 if isinstance(each, StepFinished | WorkAdopted)
             }
+            # A merge that is cut short is undone, even just after it was journalled. But a person
+            # who was asked may have resolved it by keeping what was there.
+            if all(e.status != "waiting" for e in run.history.since(LaneMerged).all(RunFinished)):
+                before.add(last.sides[0])
             if is_rewound or run.worktree.snapshot().tree in before:
                 take_files(self.ctx, last.snapshot.tree)
             if last.conflicts:
@@ -77,16 +88,16 @@ class Split:
 
     def _merge(self, lane: LaneFinished) -> None:
         run, theirs = self.ctx.run, lane.snapshot.tree
-        ours = run.worktree.snapshot().tree
-        conflicts = merge_trees(run.worktree.git, lane.start, ours, theirs)
-        merged = LaneMerged(
-            step=lane.step,
-            branch=lane.branch,
-            snapshot=run.save_work(),
-            sides=(ours, theirs),
-            conflicts=tuple(conflicts),
-        )
-        run.record(merged)
+        with all_or_nothing(self.ctx) as ours:
+            conflicts = merge_trees(run.worktree.git, lane.start, ours.tree, theirs)
+            merged = LaneMerged(
+                step=lane.step,
+                branch=lane.branch,
+                snapshot=run.save_work(),
+                sides=(ours.tree, theirs),
+                conflicts=tuple(conflicts),
+            )
+            run.record(merged)
         if conflicts:
             self._resolve(merged, has_waited=False)
 

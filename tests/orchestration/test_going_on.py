@@ -1,6 +1,7 @@
 """What a resumed or retried run must neither lose, skip, nor pay for again."""
 
 import json
+import os
 import shutil
 import signal
 
@@ -54,6 +55,63 @@ def test_merged_subtasks_come_back_when_the_worktree_was_lost(project, stall):
 
     assert retry(project).code == 0
     assert project.pushed_files() == ["b.txt", "c.txt", "feature.txt"]
+
+
+@pytest.mark.parametrize(
+    ("number", "again"),
+    [(signal.SIGKILL, "retry"), (signal.SIGTERM, "retry"), (signal.SIGKILL, "resume")],
+)
+def test_a_merge_that_was_cut_short_is_not_made_on_top_of_itself(project, stall, number, again):
+    project.commit({"shared.txt": "old\n"})
+    project.pipeline(SPLIT, *REST)
+    project.agent.on("plan", plan_of(a=[], b=[]))
+    project.agent.on("implement:a", write={"shared.txt": "a\n"})
+    project.agent.on("implement:b", write={"shared.txt": "b\n", "b.txt": "b"})
+    project.agent.on("conflict", run="cp shared.txt seen.txt; echo both > shared.txt")
+    path, git = project.env["PATH"], project.folder / "bin/git"
+    git.parent.mkdir(exist_ok=True)
+    real = shutil.which("git", path=path)
+    git.write_text(
+        f'#!/bin/sh\ncase "$*" in *merge-recursive*) ;; *) exec {real} "$@";; esac\n'
+        f'{real} "$@" || {{ {stall.code}; }}\n'
+    )
+    git.chmod(0o755)
+    project.env["PATH"] = f"{git.parent}{os.pathsep}{path}"
+    stall.strike(number=number)
+    project.env["PATH"] = path
+
+    assert project.devbot("runs", again, "TASK-1").code == 0
+    seen = project.remote_git("show", "devbot/task-1:seen.txt").splitlines()
+    assert [line[0] for line in seen] == ["<", "a", "=", "b", ">"]
+    assert project.pushed_files() == ["b.txt", "seen.txt", "shared.txt"]
+    assert counts(project, "a", "b") == [1, 1]
+
+
+def test_a_merge_that_was_journalled_and_then_undone_comes_back(project, stall):
+    project.pipeline(SPLIT, *REST)
+    project.agent.on("plan", plan_of(a=[], b=[], c=["b"]))
+    project.agent.on("implement:b", write={"b.txt": "b"})
+    project.agent.on("implement:c", run=stall.code)
+    project.agent.on("implement:c", write={"c.txt": "c"})
+    stall.strike()
+    # As a kill leaves it that comes between the merge's event and the end of its note.
+    [merged] = project.home.glob("worktrees/*/b.txt")
+    merged.unlink()
+
+    assert retry(project).code == 0
+    assert project.pushed_files() == ["b.txt", "c.txt", "feature.txt"]
+
+
+def test_a_person_may_resolve_an_overlap_by_keeping_what_was_there(project):
+    project.pipeline(SPLIT, *REST)
+    project.agent.on("plan", plan_of(a=[], b=[]))
+    project.agent.on("implement:a", write={"shared.txt": "a\n"})
+    project.agent.on("implement:b", write={"shared.txt": "b\n"})
+    project.agent.on("conflict")
+    (project.worktree(project.deliver()) / "shared.txt").write_text("a\n")
+
+    assert project.devbot("runs", "answer", "TASK-1", "Done by hand.").code == 0
+    assert project.remote_git("show", "devbot/task-1:shared.txt") == "a"
 
 
 def test_a_subtask_that_only_asked_is_not_paid_for_again_when_another_fails(project):
