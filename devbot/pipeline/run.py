@@ -122,10 +122,9 @@ class Run:
 
     def warn(self, text: str, step: str | None = None) -> None:
         """Tell the reviewer something, once."""
-        if self.lane and self.lane.is_apart:
-            return  # Its files may be thrown away. If not, the steps that follow look at them.
-        if self.secrets.redact(text) not in self.history.warnings:
-            self.record(Warned(text=text, step=step))
+        with self.journal.lock:  # Lanes often have the same thing to say.
+            if self.secrets.redact(text) not in self.history.warnings:
+                self.record(Warned(text=text, step=step))
 
     def write(self, name: str, text: str) -> Path:
         """Write a file in the output directory, less any credential."""

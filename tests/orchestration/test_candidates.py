@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from devbot.core import events
 
 CHECK = {"use": "check", "id": "tests", "command": "grep -q good feature.txt"}
@@ -62,3 +64,17 @@ def test_when_every_agent_fails_so_does_the_run(project):
     result = project.deliver()
 
     assert (result.code, "Every candidate failed" in result.outcome.reason) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_lanes_warnings_reach_the_run_and_one_that_all_share_is_told_once(project):
+    project.commit({"kept.txt": "kept\n"})
+    project.settings(setup="echo x > set-up.txt")
+    meddling = {"use": "check", "command": "test ! -e 2.txt || { echo x > kept.txt; false; }"}
+    project.pipeline({"use": "implement", "candidates": 2}, "commit", meddling, "finalize")
+    project.agent.on("implement:candidate-2", write={"2.txt": "x"})
+
+    of_setup, of_lane = project.deliver().outcome.warnings
+
+    assert of_setup.startswith("setup made set-up.txt")
+    assert of_lane == "'check-candidate-2' changed kept.txt. That was undone."
