@@ -61,6 +61,9 @@ class FilePatch:
             for start in range(earliest, len(lines))
             if lines[start] == wanted[0] and lines[start : start + len(wanted)] == wanted
         ]
+        if not places and hunk.lines[-1] == (" ", ""):
+            hunk.lines.pop()  # It only sets the hunk off from the next.
+            return self._place(hunk, number, lines, earliest)
         if len(places) == 1:
             return places[0]
         if hunk.near and hunk.near - 1 in places:

@@ -1,9 +1,11 @@
 """Tools that look at files."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice, product
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +18,7 @@ from devbot_agent.tools.overflow import room_in
 from devbot_agent.workspace import ToolError, content_of
 
 _MOST_RESULTS = 5000
+_MOST_ALTERNATIVES = 1000
 _MATCH_CHARACTERS = 400
 _SEARCH_SECONDS = 60
 
@@ -133,14 +136,16 @@ def _left_until(deadline: float) -> float:
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """Spell out the first pair of braces, which git's patterns lack."""
-    if not (braces := regex.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
-        return [pattern]
-    return [pattern.replace(braces[0], each, 1) for each in braces[1].split(",")]
+    """Spell out braces, which git's patterns lack."""
+    parts = regex.split(r"\{([^{}]*,[^{}]*)\}", pattern)
+    choices = [part.split(",") if place % 2 else [part] for place, part in enumerate(parts)]
+    if math.prod(map(len, choices)) > _MOST_ALTERNATIVES:
+        raise ToolError(f"The braces make over {_MOST_ALTERNATIVES} patterns. Use fewer.")
+    return ["".join(each) for each in product(*choices)]
 
 
 def _listed(results: Iterator[str]) -> str:
-    found = [each for each, _ in zip(results, range(_MOST_RESULTS + 1), strict=False)]
+    found = list(islice(results, _MOST_RESULTS + 1))
     if len(found) > _MOST_RESULTS:
         found[-1] = f"[There are more than {_MOST_RESULTS}. Narrow the search.]"
     return "\n".join(found) or "Nothing was found."

@@ -71,6 +71,7 @@ def test_searches_skip_what_is_ignored_binary_or_hidden_by_a_rule(scene):
 
     assert found.split("\n") == ["a.py:1:Needle", "src/b.ts:1:Needle", "src/kept.log:1:Needle"]
     assert reading.glob("*.{py,ts}").split() == ["a.py", "src/b.ts"]
+    assert reading.glob("{src,lib}/*.{py,ts}") == "src/b.ts"
     assert reading.glob("*.py", "build") == "build/d.py"
     for path, cause in {"alias.py": "rule", "pipe": "not a file", "f.bin": "binary"}.items():
         with pytest.raises(ToolError, match=cause):
@@ -172,6 +173,16 @@ def test_a_patch_moves_creates_and_deletes_or_does_nothing(scene):
     assert (scene.root / "bin/run").read_text() == "select\n\n++ plus\nend\n"
     assert os.access(scene.root / "bin/run", os.X_OK)
     assert (scene.root / "new file").read_text() == "no newline"
+
+
+def test_a_patch_may_have_empty_lines_between_its_parts(scene):
+    scene.write({"a": "one\ntwo\nthree\n"})
+    hunks = "@@\n-one\n+1\n\n@@\n-three\n+3\n\n\n"
+    diff = f"--- /dev/null\n+++ b/b\n@@\n+new\n\n--- a/a\n+++ b/a\n{hunks}```"
+
+    run(Editing(scene.bench()).patch(diff))
+
+    assert [(scene.root / name).read_text() for name in "ab"] == ["1\ntwo\n3\n", "new\n"]
 
 
 @pytest.mark.parametrize("change", ["content", "link"])
