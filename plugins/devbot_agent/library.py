@@ -87,7 +87,7 @@ class Library:
                         name = file.parent.name if file.name == "SKILL.md" else file.stem
                         entry = Entry.read(file, name)
                     except ConfigError as error:
-                        warn(f"{error.cause.replace(f'{root}/', '')} It was left out. {error.fix}")
+                        warn(_left_out(error, root))
                     else:
                         yield entry.name, entry
 
@@ -104,7 +104,7 @@ def guide_in(folder: Path, root: Path, warn: Callable[[str], None]) -> str:
     try:
         return read_text(file).strip() if file.is_file() and _stays_in(root, file) else ""
     except ConfigError as error:
-        warn(f"{error.cause.replace(f'{root}/', '')} It was left out. {error.fix}")
+        warn(_left_out(error, root))
         return ""
 
 
@@ -112,6 +112,10 @@ def shelves_of(context: AdapterContext) -> tuple[Path, ...]:
     """Find the user's own folders. In a sandbox, an agent could make one that is missing here."""
     named = shelves(context.env.get("HOME") or os.devnull, str(context.home))
     return tuple(filter(Path.is_dir, map(Path, named)))
+
+
+def _left_out(error: ConfigError, root: Path) -> str:
+    return f"{error.cause.replace(f'{root}/', '')} It was left out. {error.fix}"
 
 
 def _stays_in(root: Path, file: Path) -> bool:
