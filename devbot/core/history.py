@@ -182,10 +182,12 @@ class History:
     def warnings(self) -> list[str]:
         """The warnings that still hold. A gate that runs again takes its earlier ones back."""
         standing: list[Warned] = []
-        for event in self.attempt.events:
+        for event in self.events:
             match event:
                 case Warned():
                     standing.append(event)
+                case AttemptStarted():
+                    standing = [each for each in standing if each.lasting]
                 case StepStarted(gate=True):
                     standing = [each for each in standing if each.step != event.step]
                 case OutcomeReported():

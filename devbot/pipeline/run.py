@@ -120,11 +120,11 @@ class Run:
         """Append events to the journal."""
         self.journal.record(*events)
 
-    def warn(self, text: str, step: str | None = None) -> None:
-        """Tell the reviewer something, once."""
+    def warn(self, text: str, step: str | None = None, *, lasting: bool = False) -> None:
+        """Tell the reviewer something, once. If it is `lasting`, a retry does not take it back."""
         with self.journal.lock:  # Lanes often have the same thing to say.
             if self.secrets.redact(text) not in self.history.warnings:
-                self.record(Warned(text=text, step=step))
+                self.record(Warned(text=text, step=step, lasting=lasting))
 
     def write(self, name: str, text: str) -> Path:
         """Write a file in the output directory, less any credential."""

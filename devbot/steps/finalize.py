@@ -115,7 +115,8 @@ def _take_in_local_commits(ctx: Context) -> None:
         worktree.restore(Snapshot(tree=tree, head=tip, settled=tip))
     else:
         _merge(ctx, tip, f"Someone committed on the local branch {branch}")
-    ctx.warn(f"Commits that were made on the local branch {branch} were taken in.")
+    taken_in = f"Commits that were made on the local branch {branch} were taken in."
+    ctx.run.warn(taken_in, ctx.step.id, lasting=True)
 
 
 def _take_in_new_commits(ctx: Context, upstream: Upstream) -> str | None:
@@ -129,7 +130,8 @@ def _take_in_new_commits(ctx: Context, upstream: Upstream) -> str | None:
         raise Conclusion(Halt(f"Someone rewrote {branch} during the run, so nothing was pushed."))
     if tip and not worktree.git.is_ancestor(tip, worktree.settled):
         _merge(ctx, tip, f"Someone pushed to {branch}")
-        ctx.warn(f"Commits that were pushed to {branch} during the run were merged in.")
+        merged_in = f"Commits that were pushed to {branch} during the run were merged in."
+        ctx.run.warn(merged_in, ctx.step.id, lasting=True)
     return tip
 
 

@@ -1,5 +1,7 @@
 """The private step with which a round begins, if its pull request conflicts."""
 
+from functools import partial
+
 from devbot.api import Context, Halt, Skip, Step, StepResult
 from devbot.core.text import listed
 from devbot.git.checkout import uses_lfs
@@ -73,10 +75,10 @@ def _resolve(ctx: Context, merge: BaseMerge, conflicts: list[str], draft: str) -
             f"The agent left the conflicts in {listed(lost)} as they were, which would undo "
             f"what {worktree.origin.base} did there. A person must merge it."
         )
+
+    warn = partial(ctx.run.warn, step=ctx.step.id, lasting=True)
     if undone := [path for path in edited if path in dropped and path not in conflicts]:
-        ctx.warn(f"The merge undoes what {worktree.origin.base} did to {listed(undone)}.")
+        warn(f"The merge undoes what {worktree.origin.base} did to {listed(undone)}.")
     if untouched:
-        ctx.warn(
-            f"These conflict with no markers, and were kept as they were: {listed(untouched)}."
-        )
+        warn(f"These conflict with no markers, and were kept as they were: {listed(untouched)}.")
     return None

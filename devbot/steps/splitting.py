@@ -133,8 +133,10 @@ class Split:
         work = run.save_work()
         touched = {each.path for each in run.worktree.between(merged.snapshot.tree, work.tree)}
         if left := [path for path in unmarked if path not in touched]:
-            ctx.warn(
+            run.warn(
                 f"The subtask {merged.branch} overlaps with others in {listed(left)}. Git could "
-                "not merge that, and it was left as one side had it."
+                "not merge that, and it was left as one side had it.",
+                ctx.step.id,
+                lasting=True,
             )
         run.record(merged.model_copy(update={"snapshot": work, "conflicts": ()}))

@@ -138,6 +138,20 @@ def test_an_overlap_with_no_markers_that_was_left_as_it_was_is_told(project):
     assert project.history().all(events.AgentCallStarted)[-1].model == "own"
 
 
+def test_a_retry_keeps_the_warnings_that_no_step_would_give_again(project):
+    check = {"use": "check", "command": "test -e mine.txt || { echo > README.md; false; }"}
+    project.pipeline(SPLIT, "implement", "commit", check | {"onFail": "halt"}, "finalize")
+    project.agent.on("plan", plan_of(a=[], b=[]))
+    project.agent.on("implement:a", write={"logo.png": b"\0a"})
+    project.agent.on("implement:b", write={"logo.png": b"\0b"})
+    halted = project.deliver()
+    of_overlap, _of_check = halted.outcome.warnings
+    (project.worktree(halted) / "mine.txt").write_text("A person's.")
+
+    assert retry(project).outcome.warnings == (of_overlap,)
+    assert "left as one side had it" in project.pull_request().body
+
+
 def test_a_judges_choice_is_not_replayed_for_other_candidates(project):
     project.pipeline({"use": "implement", "candidates": 3}, "commit", "finalize")
     once = project.folder / "once"

@@ -160,6 +160,8 @@ class Warned(Event):
     step: str | None = None
     until_reported: bool = False
     """It holds only until the outcome reaches the ticket."""
+    lasting: bool = False
+    """It outlasts a retry, which keeps the work and would not come upon its cause again."""
 
 
 class RunFinished(Event):

@@ -43,7 +43,7 @@ def purged(ctx: Context, detector: Detector) -> tuple[Branch, str | None]:
         "If it is real, revoke it: the agent has seen it, and this run's records may hold it."
     )
     # The run's, so that it outlasts this result of the gate.
-    ctx.run.warn(warning)
+    ctx.run.warn(warning, lasting=True)
     return Branch(ctx, detector, pushed), warning
 
 
