@@ -12,6 +12,10 @@ class Stall:
     def __init__(self, project):
         self._project, self._reached = project, project.folder / "reached"
         self.code = f"echo $$ >> {self._reached}; sleep 600"
+        # For what stands in for devbot's own git, which no later process ends.
+        self.while_devbot_lives = (
+            f"echo $$ >> {self._reached}; while kill -0 $PPID; do sleep 0.1; done"
+        )
 
     def strike(self, when=lambda: True, number=signal.SIGKILL, command=("TASK-1", "--create-pr")):
         started = self._project.start(*command)

@@ -73,7 +73,7 @@ def test_a_merge_that_was_cut_short_is_not_made_on_top_of_itself(project, stall,
     real = shutil.which("git", path=path)
     git.write_text(
         f'#!/bin/sh\ncase "$*" in *merge-recursive*) ;; *) exec {real} "$@";; esac\n'
-        f'{real} "$@" || {{ {stall.code}; }}\n'
+        f'{real} "$@" || {{ {stall.while_devbot_lives}; }}\n'
     )
     git.chmod(0o755)
     project.env["PATH"] = f"{git.parent}{os.pathsep}{path}"
