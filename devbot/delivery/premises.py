@@ -14,7 +14,7 @@ from devbot.core.events import Assignment, RunStarted
 from devbot.core.remote import Remote
 from devbot.core.secrets import Secrets
 from devbot.delivery.workplace import Workplace
-from devbot.delivery.workspace_place import Desk, WorkspacePlace
+from devbot.delivery.workspace_place import SourceTracker, WorkspacePlace
 from devbot.git.clone import Clone
 from devbot.trackers.schedule import PREFIX, ScheduleTracker
 
@@ -65,19 +65,21 @@ class Premises:
             clone=clone,
             given=Assignment(workspace=str(self.workspace.file), repo=entry.name, source=source),
             rules=self.workspace.policy,
-            desk=self.desk(source, secrets) if source else None,
+            source=self.source_tracker(source, secrets) if source else None,
             base=base or entry.default_branch,
             repository_file=self.workspace.locate(entry.pipeline_file),
             defaults_file=self.workspace.locate(self.workspace.defaults.pipeline_file),
         )
 
-    def desk(self, name: str, secrets: Secrets | None = None) -> Desk:
+    def source_tracker(self, name: str, secrets: Secrets | None = None) -> SourceTracker:
         """Return the tracker that a source polls, whichever repository does the work."""
         secrets = secrets or Secrets()
         for schedule in self.workspace.schedules:
             if name == f"{PREFIX}{schedule.id}":
                 spec = TrackerSpec("schedule", partial(_scheduled, schedule))
-                return Desk(spec, AdapterContext({}, self.home.path, self._folder, secrets))
+                return SourceTracker(
+                    spec, AdapterContext({}, self.home.path, self._folder, secrets)
+                )
         if not (source := self.workspace.source(name)):
             raise ConfigError(
                 f"{self.workspace.file} no longer has the source '{name}'.", "Put it back."
@@ -89,7 +91,7 @@ class Premises:
         env |= {"DEVBOT_TRACKER": source.tracker} if source.tracker else {}
         outside = Workplace(self._folder, self._folder, env, None, secrets)
         context = replace(outside.context(), remote=remote)
-        return Desk(outside.tracker_among(outside.installed, context), context)
+        return SourceTracker(outside.tracker_among(outside.installed, context), context)
 
     def source_of(self, started: RunStarted) -> str | None:
         """Return a past run's source, or what stands in for one that has been renamed."""
@@ -106,8 +108,8 @@ class Premises:
         own = [each for each in own if self.workspace.repo(each.repo) is entry]
         candidates = [*own, *(each for each in self.workspace.sources if not each.repo)]
         for source in candidates:
-            desk = self.desk(source.name)
-            if reference is None or desk.spec.recognises(reference, desk.context):
+            polled = self.source_tracker(source.name)
+            if reference is None or polled.spec.recognises(reference, polled.context):
                 return source.name
         is_a_file = reference is not None and Path(reference).suffix in (".md", ".markdown")
         return candidates[0].name if candidates and not is_a_file else None

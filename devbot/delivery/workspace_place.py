@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Desk:
+class SourceTracker:
     """A source's tracker, with the environment that only it gets."""
 
     spec: TrackerSpec
@@ -42,7 +42,7 @@ class WorkspacePlace(Workplace):
     clone: Clone
     given: Assignment
     rules: FleetPolicy
-    desk: Desk | None
+    source: SourceTracker | None
     base: str | None
     """The branch to take in place of the remote's default one."""
     repository_file: Path | None
@@ -75,14 +75,14 @@ class WorkspacePlace(Workplace):
 
     def tracker_for(self, reference: str | None) -> TrackerSpec:
         """Return the source's tracker."""
-        return self.desk.spec if self.desk else super().tracker_for(reference)
+        return self.source.spec if self.source else super().tracker_for(reference)
 
     def tracker(
         self, spec: TrackerSpec, reference: str | None = None, statuses: tuple[str, ...] = ()
     ) -> Tracker:
         """Build a tracker, in its source's environment and never the repository's."""
-        if self.desk and spec.name == self.desk.spec.name:
-            return self.desk.tracker(reference, statuses)
+        if self.source and spec.name == self.source.spec.name:
+            return self.source.tracker(reference, statuses)
         return super().tracker(spec, reference, statuses)
 
     def upstream(self, forge: Forge | None) -> Upstream:

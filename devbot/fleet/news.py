@@ -14,7 +14,7 @@ from devbot.delivery.case import Reading
 from devbot.delivery.changes import fingerprint, has_changed
 from devbot.delivery.decision import decide
 from devbot.delivery.holding import holding
-from devbot.delivery.workspace_place import Desk
+from devbot.delivery.workspace_place import SourceTracker
 from devbot.fleet.direct import record
 from devbot.fleet.log import log
 from devbot.fleet.station import Station
@@ -24,7 +24,7 @@ from devbot.store.store import Store
 
 
 def news(
-    station: Station, desk: Desk, ticket: Listing, entry: Entry, *, matches: bool
+    station: Station, source: SourceTracker, ticket: Listing, entry: Entry, *, matches: bool
 ) -> str | None:
     """Read a changed ticket. If it calls for a run, return what stands for the change."""
     if not entry.run_id:
@@ -32,7 +32,7 @@ def news(
     store = station.store
     runs = store.histories(store.history(entry.run_id).started.task_id)
     run, settings = runs[-1], frozen_settings(store.get(runs[-1].attempt_started.configuration))
-    tracker = desk.tracker(ticket.reference, settings.status_names)
+    tracker = source.tracker(ticket.reference, settings.status_names)
     reading = Reading.of(tracker, ticket.reference, runs, station.workspace.policy)
     task, statuses = reading.task, settings.statuses_of(reading.task.project)
 

@@ -32,8 +32,8 @@ class Poll:
     def __init__(self, station: Station, source: Source, secrets: Secrets) -> None:
         self._station, self._source, self._secrets = station, source, secrets
         self._premises, self._ledger = station.premises, station.ledger
-        self._desk = self._premises.desk(source.name, secrets)
-        self._tracker = self._desk.tracker()
+        self._source_tracker = self._premises.source_tracker(source.name, secrets)
+        self._tracker = self._source_tracker.tracker()
         self._now = self._ledger.now()
         self._last_rank = 0
         self._configuration_of = cache(self._configuration)
@@ -119,7 +119,7 @@ class Poll:
 
     def _consider_ended(self, ticket: Listing, entry: Entry, matches: bool) -> None:
         if ticket.version != entry.version:
-            if change := news(self._station, self._desk, ticket, entry, matches=matches):
+            if change := news(self._station, self._source_tracker, ticket, entry, matches=matches):
                 self._offer(entry.id, ticket, entry, self._route(ticket, entry), change)
                 return
             unwatched = {"watched_until": None} if ticket.closed else {}

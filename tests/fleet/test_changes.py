@@ -113,5 +113,5 @@ def test_a_global_github_repo_does_not_redirect_a_repositorys_own_source():
     env = {"GITHUB_REPO": "acme/a", "DEVBOT_HOME": "/nowhere"}
     premises = Premises(Workspace.parse(text, Path("/w.toml")), env)
 
-    assert "GITHUB_REPO" not in premises.desk("own").context.env
-    assert premises.desk("central").context.env["GITHUB_REPO"] == "acme/a"
+    assert "GITHUB_REPO" not in premises.source_tracker("own").context.env
+    assert premises.source_tracker("central").context.env["GITHUB_REPO"] == "acme/a"
