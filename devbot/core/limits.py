@@ -50,7 +50,7 @@ GATE_EDITS = 2
 WEBHOOK_BYTES = 5 * MIB
 
 PAGES = 1000
-"""Of one list, from a service that gives no link to its next page."""
+"""Of one list from a tracker or a forge."""
 
 LANES = 16
 """The most reviewers of one vote, or candidates for one change."""

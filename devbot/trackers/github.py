@@ -15,7 +15,7 @@ from devbot.core.errors import ConfigError, NotFoundError, OutageError, ServiceE
 from devbot.core.text import one_line
 from devbot.core.tracker import Attachment, Comment, Listing, Task, Tracker, Vetting, same_status
 from devbot.services.github import authorship, listings, uploads
-from devbot.services.github.client import GHOST, MAX_BODY_LENGTH, Client
+from devbot.services.github.client import GHOST, MAX_BODY_LENGTH, Client, bounded
 from devbot.services.github.target import REPOSITORY, repository_of, site_of
 
 _CLOSED = "Closed"
@@ -235,7 +235,7 @@ class GitHubTracker:
         order = "" if "sort:" in query else " sort:created-asc"
         results = self._home.github.search_issues(f"repo:{self._home.name} is:issue {query}{order}")
         found: list[Issue] = []
-        for issue in results:
+        for issue in bounded(results):
             if results.totalCount > _SEARCH_RESULTS:
                 raise ServiceError(
                     f"{results.totalCount:,} issues match, and GitHub lists {_SEARCH_RESULTS:,}.",
@@ -278,4 +278,6 @@ def _spelling(status: str, names: Iterable[str]) -> str | None:
 
 def _labels_of(client: Client) -> list[str]:
     labels = client.repository.get_labels()
-    return client.attempt(f"list {client.name}'s labels", lambda: [label.name for label in labels])
+    return client.attempt(
+        f"list {client.name}'s labels", lambda: [label.name for label in bounded(labels)]
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
+from itertools import islice
 from typing import Any, TypeVar
 
 import requests
@@ -91,7 +92,11 @@ def read(shape: type[Shape], reply: object) -> Shape:
 
 def read_all(shape: type[Shape], replies: Iterable[object]) -> list[Shape]:
     """Read a list, through all its pages."""
-    return [read(shape, reply) for reply in replies]
+    most = limits.PAGES * PAGE_SIZE
+    found = [read(shape, reply) for reply in islice(replies, most + 1)]
+    if len(found) > most:
+        raise ServiceError(f"A list on GitLab has more than {limits.PAGES} pages.")
+    return found
 
 
 class _Session(requests.Session):

@@ -25,7 +25,6 @@ T = TypeVar("T")
 Node = TypeVar("Node", bound=Reply)
 
 _URL = re.compile(r"https?://[^/@?#\s]+(/[^?#\s]*)?")
-_MOST_PAGES = 200
 
 
 class Client:
@@ -83,13 +82,13 @@ class Client:
     ) -> Iterator[Node]:
         """Yield the list at `path`, from a query that takes `$after`."""
         kind = Page[shape]  # type: ignore[valid-type]
-        for _ in range(_MOST_PAGES):
+        for _ in range(limits.PAGES):
             page = self.ask(aim, kind, path, query, after=after, **variables)
             yield from page.nodes
             if not page.page_info.has_next_page:
                 return
             after = page.page_info.end_cursor
-        raise ServiceError(f"{_failed(aim)}: there are more than {_MOST_PAGES} pages.")
+        raise ServiceError(f"{_failed(aim)}: there are more than {limits.PAGES} pages.")
 
     def list_of(
         self, key: str, field: str, shape: type[Node], first: Page[Node] | None = None

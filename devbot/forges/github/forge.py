@@ -16,7 +16,7 @@ from devbot.core.remote import Remote
 from devbot.core.text import one_line
 from devbot.core.tracker import Comment
 from devbot.forges.github import checks, pulses, remarks
-from devbot.services.github.client import GHOST, MAX_BODY_LENGTH, Client
+from devbot.services.github.client import GHOST, MAX_BODY_LENGTH, Client, bounded
 from devbot.services.github.credentials import GIT_USERNAME
 from devbot.services.github.target import repository_of
 from devbot.services.github.transport import reason
@@ -163,7 +163,7 @@ class GitHubForge:
         # The filter names only the owner, who may have a fork with a branch of the same name.
         ours = [
             _convert(pull)
-            for pull in self._client.repository.get_pulls(state="all", head=head)
+            for pull in bounded(self._client.repository.get_pulls(state="all", head=head))
             if pull.head.repo and pull.head.repo.full_name == name and pull.head.ref == branch
         ]
         return max(ours, key=lambda pull: (pull.state == "open", pull.number), default=None)

@@ -1,6 +1,6 @@
 """One GitHub repository, with the comments and labels that issues and pull requests have alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from http import HTTPStatus
@@ -10,6 +10,7 @@ from urllib.parse import quote
 from github import GithubException
 from github.Repository import Repository
 
+from devbot.core import limits
 from devbot.core.adapters import AdapterContext
 from devbot.core.errors import ConfigError, NotFoundError, ServiceError
 from devbot.core.tracker import Comment
@@ -20,10 +21,17 @@ from devbot.services.github.transport import connect, reason, translated
 T = TypeVar("T")
 
 MAX_BODY_LENGTH = 65_536
-MAX_PAGES = 100
 
 GHOST = "ghost"
 """The login that stands in for every deleted account."""
+
+
+def bounded(items: Iterable[T]) -> Iterator[T]:
+    """Yield one of PyGithub's lists, which would follow links to a next page for ever."""
+    for count, item in enumerate(items):
+        if count == limits.PAGES * 100:
+            raise ServiceError(f"A list on GitHub has more than {limits.PAGES} pages.")
+        yield item
 
 
 class Client:
@@ -83,13 +91,13 @@ class Client:
 
     def pages(self, aim: str, path: str, key: str = "", **query: str) -> Iterator[Any]:
         """Yield the items of a list, which may come under `key`, beside its `total_count`."""
-        for page in range(1, MAX_PAGES + 1):
+        for page in range(1, limits.PAGES + 1):
             reply = self.call(aim, "GET", path, per_page=100, page=page, **query)
             items = reply[key] if key else reply
             yield from items
             if len(items) < 100 or (key and page * 100 >= reply["total_count"]):
                 return
-        raise ServiceError(f"Could not {aim}: there are more than {MAX_PAGES} pages.")
+        raise ServiceError(f"Could not {aim}: there are more than {limits.PAGES} pages.")
 
     def can_write(self, login: str) -> bool:
         """Ask whether an account may push. A refusal to tell is raised."""
@@ -105,7 +113,7 @@ class Client:
         """Read everyone's comments on an issue or a pull request, oldest first."""
         posted = self.attempt(
             f"read the comments on {self.name}#{number}",
-            lambda: list(self.repository.get_issue(number).get_comments()),
+            lambda: list(bounded(self.repository.get_issue(number).get_comments())),
         )
         return [
             Comment(

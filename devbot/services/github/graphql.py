@@ -5,8 +5,9 @@ from typing import Any
 
 from github import GithubException
 
+from devbot.core import limits
 from devbot.core.errors import ServiceError
-from devbot.services.github.client import GHOST, MAX_PAGES, Client
+from devbot.services.github.client import GHOST, Client
 
 ACTOR = "{ __typename login }"
 """What to select of an account, for `login_of`."""
@@ -53,12 +54,12 @@ def nodes(
         return ask(client, aim, f"it: {parent} {{ {listed} }}", after=after)["it"][connection]
 
     page = page or read(None)
-    for _ in range(MAX_PAGES):
+    for _ in range(limits.PAGES):
         yield from filter(None, page["nodes"])
         if not page["pageInfo"]["hasNextPage"]:
             return
         page = read(page["pageInfo"]["endCursor"])
-    raise ServiceError(f"Could not {aim}: there are more than {MAX_PAGES} pages.")
+    raise ServiceError(f"Could not {aim}: there are more than {limits.PAGES} pages.")
 
 
 def login_of(actor: dict[str, str] | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from devbot.core import limits
 from devbot.core.errors import ConfigError, ServiceError
 from devbot.core.tracker import Task, Vetting
 from devbot.trackers.jira import replies
@@ -11,7 +12,6 @@ from devbot.trackers.jira.markup.body import to_markdown
 from devbot.trackers.jira.replies import User
 
 _FIELDS = "summary,description,project,creator,reporter,created,attachment,comment"
-_MAX_PAGES = 100
 
 _Act = tuple[User | None, datetime]
 
@@ -65,7 +65,7 @@ class Authorship:
         # Cloud puts only a hundred in the ticket.
         if log.total > len(changes):
             changes, path = [], f"issue/{issue.key}/changelog"
-            for _ in range(_MAX_PAGES):
+            for _ in range(limits.PAGES):
                 page = self._client.read(
                     replies.Changelog, path, doing, startAt=len(changes), maxResults=100
                 )

@@ -1,6 +1,6 @@
 import pytest
 
-from devbot.api import NotFoundError, OutageError, Vetting
+from devbot.api import NotFoundError, OutageError, ServiceError, Vetting, limits
 from devbot.testing.tracker_strain import ExtremesConformance, FaultConformance
 from devbot.testing.trackers import SampleTicket, TrackerConformance
 from tests.fakes.gitlab_state import now
@@ -195,3 +195,13 @@ def test_a_refusal_to_tell_who_wrote_is_a_doubt_and_an_outage_is_raised(gitlab, 
     gitlab.fail("GET", path, 503)
     with pytest.raises(OutageError):
         vet(tracker)
+
+
+def test_a_list_past_the_limit_of_pages_is_given_up_on(gitlab, tracker, monkeypatch):
+    monkeypatch.setattr(limits, "PAGES", 1)
+    issue = gitlab.add_issue()
+    for _ in range(101):
+        gitlab.add_note(issue, "Again.")
+
+    with pytest.raises(ServiceError, match="more than 1 pages"):
+        tracker.fetch("1")

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from devbot.core import limits
-from devbot.core.errors import ConfigError, NotFoundError, OutageError
+from devbot.core.errors import ConfigError, NotFoundError, OutageError, ServiceError
 from tests.fakes.server import DROP
 
 SECONDARY = {"message": "You have exceeded a secondary rate limit. Please wait a few minutes."}
@@ -82,3 +82,13 @@ def test_the_token_does_not_follow_a_link_to_another_server(github, client):
     with pytest.raises(ConfigError, match="leads elsewhere"):
         client.comments(1)
     assert github.storage.exchanges == []
+
+
+def test_a_list_past_the_limit_of_pages_is_given_up_on(github, client, monkeypatch):
+    monkeypatch.setattr(limits, "PAGES", 1)
+    issue = github.add_issue()
+    for _ in range(101):
+        github.comment(issue, "Again.")
+
+    with pytest.raises(ServiceError, match="more than 1 pages"):
+        client.comments(issue.number)
