@@ -54,12 +54,15 @@ reference: $(READY)
 # Moves every pin to its newest release.
 constraints:
 	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --editable '.[dev,acp,agent,gitlab,otel,s3]'
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip freeze --all --exclude setuptools --exclude-editable > constraints.txt
 
-# Most of what is installed is never imported, and compiling all of it takes a minute.
+# The pip that comes with Python 3.11 takes twice as long as the pinned one. Most of what is
+# installed is never imported, and compiling all of it takes a minute.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt pip
 	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt --editable '.[dev,acp,agent,gitlab,otel,s3]'
 	touch $@
 

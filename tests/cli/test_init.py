@@ -32,6 +32,7 @@ def checks_in(result):
 
 
 @pytest.mark.skipif(not shutil.which("make", path=os.defpath), reason="needs make")
+@pytest.mark.slow
 def test_make_sets_up_and_judges_a_fresh_worktree(project):
     project.commit({"Makefile": MAKEFILE, ".gitignore": "ready\n"})
 
@@ -43,6 +44,7 @@ def test_make_sets_up_and_judges_a_fresh_worktree(project):
     assert checks_in(result) == ["tests:fail", "tests:continue"]
 
 
+@pytest.mark.slow
 def test_plain_python_is_really_tested_with_no_virtualenv(project, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/python3").symlink_to(os.path.realpath(sys.executable))
@@ -146,6 +148,7 @@ def test_a_file_in_the_folders_place_is_a_clear_error(project):
     assert "Make .devbot a folder" in result.stderr
 
 
+@pytest.mark.slow
 def test_at_a_terminal_each_command_can_be_accepted_changed_or_dropped(project):
     project.commit({"go.mod": "", "Cargo.toml": ""})
     keyboard, terminal = pty.openpty()

@@ -1,3 +1,5 @@
+import pytest
+
 from devbot import api
 from scripts.list_public_names import kept, names
 
@@ -6,6 +8,7 @@ def test_no_public_name_has_gone_away():
     assert sorted(kept() - names()) == []
 
 
+@pytest.mark.slow
 def test_a_name_that_goes_away_is_noticed(monkeypatch):
     monkeypatch.delattr(api.Context, "run_agent")
 

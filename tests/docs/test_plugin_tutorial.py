@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
 from markdown_it import MarkdownIt
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -43,6 +44,7 @@ def pattern_of(lines):
     return re.compile("(?s:.*)".join(f"^ *{part}$" for part in parts), re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_typed(project):
     script, shown = typed_out(blocks("plugins.md", "Tutorial"), project.folder)
     env = {name: value for name, value in project.env.items() if not name.startswith("DEVBOT_")}

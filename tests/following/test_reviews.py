@@ -104,6 +104,7 @@ def test_the_bases_pipeline_judges_a_round_whatever_the_checkout_stands_on(proje
     assert "exit 7" in pr.follow_up().outcome.reason
 
 
+@pytest.mark.slow
 def test_a_question_and_an_approval_are_answered_on_the_pull_request(project, github, pr):
     project.pipeline("guard")
     project.agent.on("follow-up", '{"questions": ["Which runner?"]}')
@@ -127,6 +128,7 @@ def test_a_question_and_an_approval_are_answered_on_the_pull_request(project, gi
 @pytest.mark.parametrize(
     ("caps", "named"), [({"maxRounds": 1}, "followUp.maxRounds"), ({"usd": 0.5}, "followUp.usd")]
 )
+@pytest.mark.slow
 def test_at_a_cap_it_says_once_that_a_person_is_needed(project, github, open_pr, caps, named):
     project.settings(followUp=caps)
     use_priced_agent(project)

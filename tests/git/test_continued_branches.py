@@ -26,6 +26,7 @@ def go_on(project, change, run):
     return result
 
 
+@pytest.mark.slow
 def test_a_filter_that_the_branch_chooses_is_given_no_credential(project):
     project.env["JIRA_API_TOKEN"] = "a-dummy-token"
     project.git("config", "filter.own.smudge", 'cat; echo "${JIRA_API_TOKEN:+with }keys"')
@@ -40,6 +41,7 @@ def test_a_filter_that_the_branch_chooses_is_given_no_credential(project):
     assert project.remote_git("show", f"{BRANCH}:seen") == "text\nkeys"
 
 
+@pytest.mark.slow
 def test_the_branchs_submodules_are_fetched_without_credentials_and_stay_as_it_has_them(project):
     project.git("clone", "--quiet", str(project.remote), library := str(project.folder / "library"))
     for name in ("moved", "removed"):

@@ -72,6 +72,7 @@ def test_a_retry_keeps_an_approval(project):
     assert retried.steps[-2:] == ["approve:continue", "check:halt"]
 
 
+@pytest.mark.slow
 def test_a_worker_holds_no_slot_and_takes_the_answer_from_the_ticket(project):
     fleet = Fleet(project)
     steps = [{"use": name} for name in ("approve", "implement", "commit", "finalize")]

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
@@ -123,6 +124,7 @@ PLAYER = """
 """
 
 
+@pytest.mark.slow
 def test_nothing_is_pushed_after_a_halt_and_what_is_pushed_was_checked(
     tmp_path_factory, fork_server
 ):

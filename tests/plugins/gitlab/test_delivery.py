@@ -31,6 +31,7 @@ def project(project, gitlab):
     return project
 
 
+@pytest.mark.slow
 def test_an_issue_becomes_a_merge_request_that_closes_it(project, gitlab):
     other = gitlab.add_issue("Another matter")
     issue = gitlab.add_issue("Fix issue #1", "Say hello.\n/close", labels=["To Do", "bug"])

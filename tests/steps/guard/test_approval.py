@@ -19,6 +19,7 @@ def decide(project, word, *text):
     return project.devbot("runs", word, "TASK-1", *text, "--json").outcome
 
 
+@pytest.mark.slow
 def test_an_approved_protected_change_is_delivered_and_the_table_says_by_whom(project):
     outcome = decide(project, "approve")
 
