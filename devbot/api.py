@@ -72,6 +72,7 @@ from devbot.pipeline.hookspecs import CommandSpec
 from devbot.pipeline.registry import agent_tools
 from devbot.pipeline.results import Continue, Fail, Halt, Repeat, Skip, StepResult, Wait, Warn
 from devbot.pipeline.step import Gate, Site, Step
+from devbot.services.signing import signed_session
 
 __all__ = [
     "Action",
@@ -177,6 +178,7 @@ __all__ = [
     "require_program",
     "same_status",
     "shown_path",
+    "signed_session",
     "topic_of",
     "validated",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import requests
 from pydantic import TypeAdapter, ValidationError
@@ -19,6 +19,7 @@ from devbot.api import (
     ServiceError,
     limits,
     no_reply,
+    signed_session,
 )
 from devbot_gitea.replies import Issue, Many, Pull, User
 from devbot_gitea.site import TOKEN, Site
@@ -158,11 +159,14 @@ class Client:
     @contextmanager
     def _session(self, aim: str) -> Iterator[requests.Session]:
         try:
-            with _Session(self.site, self.token) as session:
+            with signed_session(self._authorization) as session:
                 yield session
         except requests.RequestException as error:
             fix = "Check the network, and GITEA_URL."
             raise no_reply(error, self._failed(aim), fix) from None
+
+    def _authorization(self, url: str) -> str | None:
+        return f"token {self.token}" if self.site.owns(url) else None
 
     def _read(self, aim: str, reply: requests.Response, shape: type[T]) -> T:
         try:
@@ -175,27 +179,6 @@ class Client:
 
     def _failed(self, aim: str) -> str:
         return f"Could not {aim} on {self.site.name}"
-
-
-class _Session(requests.Session):
-    """Decides at every hop whether the token goes along, and never looks in ~/.netrc."""
-
-    def __init__(self, site: Site, token: str) -> None:
-        super().__init__()
-        self._site, self._token = site, token
-        self.auth = self._authorise
-        self.headers["User-Agent"] = "devbot"
-
-    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: Any) -> None:
-        self._authorise(prepared_request)
-
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers.pop("Authorization", None)
-        # A session cookie is a credential too, and cookies do not tell ports apart.
-        request.headers.pop("Cookie", None)
-        if self._site.owns(request.url or ""):
-            request.headers["Authorization"] = f"token {self._token}"
-        return request
 
 
 def sift(listed: Iterable[Numbered], numbers: Collection[int]) -> dict[int, Numbered]:

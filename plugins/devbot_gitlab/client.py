@@ -24,6 +24,7 @@ from devbot.api import (
     limits,
     no_reply,
     one_line,
+    signed_session,
 )
 from devbot_gitlab.replies import Profile
 from devbot_gitlab.site import TOKEN, URL, Site
@@ -43,15 +44,16 @@ class Client:
         self.token = context.require(TOKEN, f"an access token of {self.site.name}, with scope api")
         if not (self.token.isascii() and self.token.isprintable()):
             raise CredentialError(f"{TOKEN} holds characters that no token has.", "Copy it again.")
-        # Every kind of access token is good as a bearer token.
+        session = signed_session(self._authorization)
+        # This raises before python-gitlab can wait and try again.
+        session.hooks["response"].append(lambda reply, **_: reply.raise_for_status())
         self.gitlab = Gitlab(
             self.site.url,
-            oauth_token=self.token,
             timeout=limits.REQUEST_SECONDS,
             per_page=PAGE_SIZE,
             user_agent="devbot",
             keep_base_url=True,
-            session=_Session(self.site),
+            session=session,
         )
 
     @cached_property
@@ -84,6 +86,10 @@ class Client:
             fix = f"Check the network, and {URL}."
             raise no_reply(error, failed, fix) from None
 
+    def _authorization(self, url: str) -> str | None:
+        # Every kind of access token is good as a bearer token.
+        return f"Bearer {self.token}" if self.site.owns(url) else None
+
 
 def read(shape: type[Shape], reply: object) -> Shape:
     """Read what python-gitlab returned as `shape`."""
@@ -97,21 +103,6 @@ def read_all(shape: type[Shape], replies: Iterable[object]) -> list[Shape]:
     if len(found) > most:
         raise ServiceError(f"A list on GitLab has more than {limits.PAGES} pages.")
     return found
-
-
-class _Session(requests.Session):
-    """Keeps the token to the instance, and raises before python-gitlab can wait and try again."""
-
-    def __init__(self, site: Site) -> None:
-        super().__init__()
-        self._site = site
-        self.hooks["response"].append(lambda reply, **_: reply.raise_for_status())
-
-    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: Any) -> None:
-        # Logs and uploads are redirected to object storage. ~/.netrc is not read for that either.
-        if not self._site.owns(prepared_request.url or ""):
-            prepared_request.headers.pop("Authorization", None)
-            prepared_request.headers.pop("Cookie", None)
 
 
 def _refusal(reply: requests.Response | None, failed: str) -> DevbotError:

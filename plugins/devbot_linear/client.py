@@ -16,6 +16,7 @@ from devbot.api import (
     ServiceError,
     limits,
     no_reply,
+    signed_session,
 )
 from devbot_linear import KEY
 from devbot_linear.refusals import refusal
@@ -114,32 +115,15 @@ class Client:
     @contextmanager
     def _session(self, aim: str, home: str) -> Iterator[requests.Session]:
         try:
-            with _Session(home, self._authorization) as session:
+            # As `requests` will spell it.
+            stem = requests.Request(url=home).prepare().url or home
+            with signed_session(
+                lambda url: self._authorization if url.startswith(stem) else None
+            ) as session:
                 yield session
         except requests.RequestException as error:
             fix = f"Check that {home} can be reached."
             raise no_reply(error, _failed(aim), fix) from None
-
-
-class _Session(requests.Session):
-    """Sends the key only under `home`, decided at every hop, and never looks in ~/.netrc."""
-
-    def __init__(self, home: str, authorization: str) -> None:
-        super().__init__()
-        self._home = requests.Request(url=home).prepare().url or home
-        self._authorization = authorization
-        self.auth = self._authorise
-        self.headers["User-Agent"] = "devbot"
-
-    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: Any) -> None:
-        self._authorise(prepared_request)
-
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers.pop("Authorization", None)
-        request.headers.pop("Cookie", None)
-        if (request.url or "").startswith(self._home):
-            request.headers["Authorization"] = self._authorization
-        return request
 
 
 def _address(context: AdapterContext, name: str, default: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -122,7 +122,7 @@ def _check_runs(client: Client, aim: str, sha: str, runs: list[Any]) -> Iterator
 
 def _download(client: Client, aim: str, job: str) -> str:
     url = f"{client.site.api_url}/repos/{client.name}/actions/jobs/{job}/logs"
-    with Downloads(client) as session:
+    with closing(Downloads(client)) as session:
         if (reply := client.attempt(aim, lambda: session.open(url))) is None:
             return ""
         with reply, translated(client.site, aim, client.credential.source):

@@ -7,21 +7,21 @@ from github import GithubException
 
 from devbot.core import limits
 from devbot.services.github.client import Client
+from devbot.services.signing import signed_session
 
 _ABSENT = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
 
-class Downloads(requests.Session):
-    """Decides at every hop whether the token goes along, and never looks in ~/.netrc."""
+class Downloads:
+    """One session's downloads. The token goes to the site alone."""
 
     def __init__(self, client: Client) -> None:
-        super().__init__()
         self._client = client
-        self.auth = self._authorise
+        self._session = signed_session(self._authorization)
 
     def open(self, url: str) -> requests.Response | None:
         """Start a download, or return None if the file is gone or withheld."""
-        reply = self.get(url, stream=True, timeout=limits.REQUEST_SECONDS)
+        reply = self._session.get(url, stream=True, timeout=limits.REQUEST_SECONDS)
         # The site itself serves no upload as a page: that is its sign-in form.
         is_page = reply.headers.get("content-type", "").startswith("text/html")
         if reply.ok and not (is_page and self._client.site.owns(reply.url)):
@@ -34,14 +34,9 @@ class Downloads(requests.Session):
             return None
         raise GithubException(reply.status_code, headers=headers)
 
-    def rebuild_auth(
-        self, prepared_request: requests.PreparedRequest, response: requests.Response
-    ) -> None:
-        """Decide again after a redirect."""
-        self._authorise(prepared_request)
+    def close(self) -> None:
+        """Close the connections."""
+        self._session.close()
 
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers.pop("Authorization", None)
-        if self._client.site.owns(request.url or ""):
-            request.headers["Authorization"] = f"Bearer {self._client.credential.token}"
-        return request
+    def _authorization(self, url: str) -> str | None:
+        return f"Bearer {self._client.credential.token}" if self._client.site.owns(url) else None

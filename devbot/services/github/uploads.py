@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from urllib.parse import unquote, urlsplit
 
 from devbot.core import limits
@@ -39,7 +40,7 @@ def find_uploads(site: Site, texts: Iterable[str]) -> tuple[Attachment, ...]:
 def download(client: Client, attachment: Attachment) -> Iterator[bytes]:
     """Stream an upload."""
     aim = f"download {attachment.name}"
-    with Downloads(client) as session:
+    with closing(Downloads(client)) as session:
         reply = client.attempt(aim, lambda: session.open(attachment.location))
         if reply is None and (signed := client.attempt(aim, lambda: _sign(client, attachment))):
             reply = client.attempt(aim, lambda: session.open(signed))

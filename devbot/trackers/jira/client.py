@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import requests
 from jira import JIRA, JIRAError
@@ -21,6 +21,7 @@ from devbot.core.errors import (
     ServiceError,
 )
 from devbot.core.text import one_line
+from devbot.services.signing import signed_session, signer
 from devbot.trackers.jira.site import Site
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ class Client(JIRA):
             timeout=limits.REQUEST_SECONDS,
         )
         self._site = site
-        self._session.auth = _Signer(site)
+        self._session.auth = signer(self._authorization)
         # A redirected POST turns into a GET, which would look like a write that succeeded.
         self._session.max_redirects = 0
 
@@ -63,12 +64,17 @@ class Client(JIRA):
 
     def download(self, url: str, doing: str) -> Iterator[bytes]:
         """Stream a file, through redirects. The library's session would read it all into memory."""
-        with self._explained(doing), _DownloadSession() as session:
-            session.auth = _Signer(self._site)
-            with session.get(url, stream=True, timeout=limits.REQUEST_SECONDS) as response:
-                if not response.ok:
-                    raise self._refusal(response, "", doing)
-                yield from response.iter_content(64 * limits.KIB)
+        with (
+            self._explained(doing),
+            signed_session(self._authorization) as session,
+            session.get(url, stream=True, timeout=limits.REQUEST_SECONDS) as response,
+        ):
+            if not response.ok:
+                raise self._refusal(response, "", doing)
+            yield from response.iter_content(64 * limits.KIB)
+
+    def _authorization(self, url: str) -> str | None:
+        return self._site.authorization if self._site.owns(url) else None
 
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:
@@ -120,27 +126,6 @@ class Client(JIRA):
             self.read(object, "myself", "sign in")
             return NotFoundError(cause, "Check that it exists, and that this account may see it.")
         return ServiceError(cause, "Give the account that permission." if status == 403 else None)
-
-
-class _Signer(requests.auth.AuthBase):
-    """Signs the requests to the site's own origin. Its presence also keeps `~/.netrc` unread."""
-
-    def __init__(self, site: Site) -> None:
-        self._site = site
-
-    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        if self._site.owns(request.url or ""):
-            request.headers["Authorization"] = self._site.authorization
-        else:
-            request.headers.pop("Authorization", None)
-            request.headers.pop("Cookie", None)
-        return request
-
-
-class _DownloadSession(requests.Session):
-    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: Any) -> None:
-        """Decide afresh at each redirect."""
-        prepared_request.prepare_auth(self.auth)
 
 
 def _retry_after(response: requests.Response) -> float | None:
