@@ -231,7 +231,9 @@ class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         target = urlsplit(self.path)
         query = parse_qs(target.query, keep_blank_values=True)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if len(body := self.rfile.read(length)) < length:
+            return  # The client was killed before it had sent the body.
         request = Request(self.command, target.path, query, self.headers, body)
 
         reply = self.server.fake.answer(request)

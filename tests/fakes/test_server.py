@@ -1,3 +1,6 @@
+import socket
+from urllib.parse import urlsplit
+
 import pytest
 import requests
 
@@ -89,3 +92,12 @@ def test_a_callback_can_prevent_the_effect(shop):
 def test_a_bug_in_a_fake_fails_the_test():
     with pytest.raises(ZeroDivisionError), FakeShop() as shop:
         requests.get(f"{shop.url}/share/tea?between=0", timeout=5)
+
+
+def test_a_request_whose_body_never_came_has_no_effect(shop):
+    with socket.create_connection(("127.0.0.1", urlsplit(shop.url).port)) as client:
+        client.sendall(b"POST /orders/ann HTTP/1.1\r\nContent-Length: 10\r\n\r\n")
+        client.shutdown(socket.SHUT_WR)
+
+        assert client.recv(100) == b""
+    assert shop.exchanges == []
