@@ -11,7 +11,13 @@ from devbot.core.value import Value
 from devbot.pipeline.registry import installed_plugins
 from devbot.prompts import compile_all
 
-_MODULES = ("devbot.agents.command", "devbot.forges.local", "sqlalchemy.dialects.sqlite", "sqlite3")
+_MODULES = (
+    "devbot.agents.command",
+    "devbot.forges.local",
+    "encodings.cp437",  # zipfile reads names with it.
+    "sqlalchemy.dialects.sqlite",
+    "sqlite3",
+)
 
 
 def warm_up(*modules: str) -> None:

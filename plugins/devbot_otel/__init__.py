@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from devbot.api import DevbotError, Event, History, events, hookimpl, missing_extra
+from devbot_otel.variables import Variables
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,10 @@ def devbot_event(event: Event, history: History, env: Mapping[str, str]) -> None
 
 
 def _export_if_configured(history: History, env: Mapping[str, str]) -> None:
-    # Every command loads this package, and the SDK is optional and slow to import.
-    from devbot_otel.variables import Variables
-
     if not (variables := Variables(env)).enabled:
         return
     try:
+        # Every command loads this package, and the SDK is optional and slow to import.
         from devbot_otel.export import export
     except ModuleNotFoundError:
         raise missing_extra("otel") from None
