@@ -5,6 +5,16 @@ import pytest
 from devbot.testing import Project
 from tests.forking import ForkServer
 
+LONG_RUNS = (
+    "examples/",
+    "tests/compatibility/",
+    "tests/following/",
+    "tests/orchestration/",
+    "tests/plugins/test_otel.py",
+    "tests/plugins/test_s3.py",
+)
+"""Where a test's run of devbot has many rounds or lanes, or imports a large library."""
+
 
 class QuickProject(Project):
     """The kit's project, with commands that are forked and can be signalled."""
@@ -36,9 +46,10 @@ class QuickProject(Project):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A worker takes seconds to start, so every test that has a fleet is slow."""
+    """Mark as slow each test that has a fleet, which takes seconds to start, or long runs."""
     for item in items:
-        if "fleet" in item.fixturenames:
+        has_long_runs = "project" in item.fixturenames and item.nodeid.startswith(LONG_RUNS)
+        if "fleet" in item.fixturenames or has_long_runs:
             item.add_marker(pytest.mark.slow)
 
 

@@ -58,7 +58,6 @@ def test_guard_judges_neither_the_base_nor_a_persons_commits(project, github, pr
     assert project.agent.calls() == ["implement", "conflict", "follow-up"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("theirs", [None, "\0theirs"], ids=["deleted", "binary"])
 def test_a_change_of_the_bases_is_not_dropped_by_leaving_its_conflict(
     project, github, open_pr, theirs
@@ -74,14 +73,12 @@ def test_a_change_of_the_bases_is_not_dropped_by_leaving_its_conflict(
     assert "logo.bin" in pr.said()[0]
 
 
-@pytest.mark.slow
 def test_putting_back_a_file_that_only_the_base_changed_is_a_warning(project, pr, base):
     project.agent.on("conflict", write={"feature.txt": "both\n"}, run="rm app.env")
 
     assert any("app.env" in each for each in pr.follow_up().outcome.warnings)
 
 
-@pytest.mark.slow
 def test_what_only_the_forge_cannot_merge_needs_no_agent(project, github, pr, base):
     github.push("main", {".env": "MODE=test\n"})
     project.settings(setup="echo 'feature.txt merge=union' > .gitattributes")
@@ -91,7 +88,6 @@ def test_what_only_the_forge_cannot_merge_needs_no_agent(project, github, pr, ba
     assert (project.agent.calls(), pr.show(".env")) == (["implement"], "MODE=test")
 
 
-@pytest.mark.slow
 def test_force_tries_a_merge_again(project, pr, base):
     for _ in range(3):
         project.agent.on("conflict", "Too hard.")

@@ -104,7 +104,6 @@ def test_the_bases_pipeline_judges_a_round_whatever_the_checkout_stands_on(proje
     assert "exit 7" in pr.follow_up().outcome.reason
 
 
-@pytest.mark.slow
 def test_a_question_and_an_approval_are_answered_on_the_pull_request(project, github, pr):
     project.pipeline("guard")
     project.agent.on("follow-up", '{"questions": ["Which runner?"]}')
@@ -128,7 +127,6 @@ def test_a_question_and_an_approval_are_answered_on_the_pull_request(project, gi
 @pytest.mark.parametrize(
     ("caps", "named"), [({"maxRounds": 1}, "followUp.maxRounds"), ({"usd": 0.5}, "followUp.usd")]
 )
-@pytest.mark.slow
 def test_at_a_cap_it_says_once_that_a_person_is_needed(project, github, open_pr, caps, named):
     project.settings(followUp=caps)
     use_priced_agent(project)
@@ -168,7 +166,6 @@ def test_it_follows_up_only_its_own_pull_requests(project, github):
         assert (result.code, cause in result.stderr) == (2, True)
 
 
-@pytest.mark.slow
 def test_a_round_runs_a_gate_whose_condition_is_on_a_step_that_it_lacks(project, github, open_pr):
     when = {"step": "implement", "result": "continue"}
     project.pipeline({"use": "check", "command": "true", "when": when})

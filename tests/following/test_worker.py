@@ -146,7 +146,6 @@ def devbot_event(event, history, env):
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("when", ["each event", "before_effect", "after_effect"])
 def test_killing_the_worker_anywhere_in_a_round_repeats_no_reply_and_no_push(fleet, github, when):
     project, killed_at = fleet.project, []
@@ -194,7 +193,6 @@ def test_killing_the_worker_anywhere_in_a_round_repeats_no_reply_and_no_push(fle
     assert project.remote_git("rev-parse", f"{pull.branch}~2") == head
 
 
-@pytest.mark.slow
 def test_a_worker_that_only_plans_does_no_round(fleet, github):
     [pull] = deliver(fleet, github, "A-1")
     fleet.configure(defaults={"worker_task_args": "--create-pr --plan-only"})

@@ -48,7 +48,6 @@ def test_a_rejections_comment_is_repaired_and_a_bare_one_ends_the_run(project):
     assert (project.devbot("runs", "reject", "TASK-1").code, project.pushed_branches) == (3, [])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps", [["approve"], ["plan", "approve", "implement", "commit", "finalize"]]
 )
@@ -61,7 +60,6 @@ def test_a_retry_asks_again_for_what_was_rejected(project, steps):
     assert project.devbot("runs", "approve", "TASK-1").code == 0
 
 
-@pytest.mark.slow
 def test_a_retry_keeps_an_approval(project):
     project.pipeline("approve", {"use": "check", "command": "false", "onFail": "halt"})
     project.deliver()
@@ -72,7 +70,6 @@ def test_a_retry_keeps_an_approval(project):
     assert retried.steps[-2:] == ["approve:continue", "check:halt"]
 
 
-@pytest.mark.slow
 def test_a_worker_holds_no_slot_and_takes_the_answer_from_the_ticket(project):
     fleet = Fleet(project)
     steps = [{"use": name} for name in ("approve", "implement", "commit", "finalize")]

@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from devbot.core import events
 
 CHECK = {"use": "check", "id": "tests", "command": "grep -q good feature.txt"}
@@ -66,7 +64,6 @@ def test_when_every_agent_fails_so_does_the_run(project):
     assert (result.code, "Every candidate failed" in result.outcome.reason) == (1, True)
 
 
-@pytest.mark.slow
 def test_a_lanes_warnings_reach_the_run_and_one_that_all_share_is_told_once(project):
     project.commit({"kept.txt": "kept\n"})
     project.settings(setup="echo x > set-up.txt")

@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-import pytest
 from jsonschema import Draft7Validator
 
 from devbot.core.history import History
@@ -37,7 +36,6 @@ def test_the_schema_accepts_the_guides_examples_and_the_shorthands():
         assert not schema.is_valid({"pipeline": {"steps": [{"use": "implement", **wrong}]}})
 
 
-@pytest.mark.slow
 def test_the_dashboard_shows_a_plan_then_lanes_a_skipped_step_and_what_to_approve(project):
     never = {"use": "check", "command": "false", "when": {"labels": "risky"}}
     work = ("implement", "commit", never, {"use": "panel", "reviewers": 2}, "approve", "finalize")
@@ -69,7 +67,6 @@ def test_the_dashboard_shows_a_plan_then_lanes_a_skipped_step_and_what_to_approv
     assert "It runs only when the ticket is labelled risky." in words
 
 
-@pytest.mark.slow
 def test_the_dashboard_never_shows_a_losers_diff(project):
     project.pipeline({"use": "implement", "candidates": 2}, "commit", "finalize")
     project.agent.on("implement:candidate-2", write={"loser.txt": "x"})

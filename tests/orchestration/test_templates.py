@@ -10,7 +10,6 @@ import pytest
         ("thorough", {"plan", "review:reviewer-1", "implement", "verify", "review:security"}),
     ],
 )
-@pytest.mark.slow
 def test_a_template_delivers(project, template, calls):
     assert project.devbot("init", "--yes", "--template", template).code == 0
 
