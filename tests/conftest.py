@@ -8,12 +8,16 @@ from tests.forking import ForkServer
 LONG_RUNS = (
     "examples/",
     "tests/compatibility/",
+    "tests/delivery/test_crashes.py",
     "tests/following/",
+    "tests/git/test_hooks.py",
+    "tests/git/test_repository_kinds.py",
     "tests/orchestration/",
     "tests/plugins/test_otel.py",
     "tests/plugins/test_s3.py",
+    "tests/steps/test_prove.py",
 )
-"""Where a test's run of devbot has many rounds or lanes, or imports a large library."""
+"""Where a test runs devbot many times, starts many processes, or imports a large library."""
 
 
 class QuickProject(Project):

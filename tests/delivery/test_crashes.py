@@ -87,7 +87,6 @@ def assert_delivered_once(project, issue, github):
     assert project.history(issue.key).warnings == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("at", "stride"), [("all", 1), (0, 3), (2, 5)])
 def test_a_run_killed_after_each_event_is_delivered_once(project, issue, github, at, stride):
     project.env |= {"KILL_AT": str(at), "STRIDE": str(stride)}
@@ -99,7 +98,6 @@ def test_a_run_killed_after_each_event_is_delivered_once(project, issue, github,
     assert kills >= len(moments) // stride >= 45 // stride
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("when", ["before_effect", "after_effect"])
 def test_a_run_killed_around_each_outside_write_is_delivered_once(
     project, issue, jira, github, when

@@ -36,7 +36,6 @@ def test_a_fix_of_the_same_size_is_proven_despite_bytecode(project):
     assert project.remote_git("show", "devbot/task-1:tea.py") == HOT.strip()
 
 
-@pytest.mark.slow
 def test_a_build_that_goes_by_dates_is_redone_for_each_side_and_left_as_the_changes(project):
     build = "{ [ -e out ] && [ ! tea.py -nt out ]; } || cp tea.py out"
     test = f"{build}; sh {{tests}}"
@@ -104,7 +103,6 @@ def test_what_fails_the_gate(project, write, options, result, said):
         ),
     ],
 )
-@pytest.mark.slow
 def test_a_failure_that_the_new_tests_did_not_cause_only_warns(project, write, options, said):
     result = prove(project, write, **options)
 
@@ -120,7 +118,6 @@ def test_tests_and_docs_alone_are_skipped_and_left_to_check(project):
     assert result.steps[2:4] == ["check:warn", "prove:skipped"]
 
 
-@pytest.mark.slow
 def test_a_kill_with_the_change_taken_out_loses_nothing_and_warns_of_nothing(project, tmp_path):
     seen, hung = tmp_path / "seen", tmp_path / "hung"
     look = f"echo $(find . -type f ! -name '.git*' ! -name '*.md' | LC_ALL=C sort) >> {seen}"
@@ -171,7 +168,6 @@ KILLER = """
 """
 
 
-@pytest.mark.slow
 def test_a_kill_at_each_move_of_a_file_loses_nothing(project, tmp_path):
     (moments := tmp_path / "moments").write_text("0")
     project.env["MOMENTS"] = str(moments)
