@@ -49,6 +49,8 @@ class Client:
         session.hooks["response"].append(lambda reply, **_: reply.raise_for_status())
         self.gitlab = Gitlab(
             self.site.url,
+            # `owns` does not know a non-ASCII address as `requests` spells it.
+            oauth_token=self.token,
             timeout=limits.REQUEST_SECONDS,
             per_page=PAGE_SIZE,
             user_agent="devbot",
